@@ -1,0 +1,16 @@
+# Every outside library, as an imported target.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(systemc REQUIRED IMPORTED_TARGET systemc)
+
+# SystemC refuses to link against another language level than its own, and Debian's is C++17.
+set(WEIR_SYSTEMC_CPLUSPLUS 201703L CACHE STRING "The C++ level that SystemC was built with")
+target_compile_definitions(PkgConfig::systemc INTERFACE SC_CPLUSPLUS=${WEIR_SYSTEMC_CPLUSPLUS})

@@ -1,0 +1,34 @@
+# weir_library(NAME [SOURCES ...] [PUBLIC targets...] [PRIVATE targets...])
+#
+# Makes the current folder the library weir::NAME, with its headers at "weir/NAME/...". Each library
+# has an include root of its own, so a header is found only through a declared dependency.
+function(weir_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${root}/weir)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/weir/${name} SYMBOLIC)
+  if(ARG_SOURCES)
+    add_library(weir_${name} STATIC ${ARG_SOURCES})
+    target_include_directories(weir_${name} PUBLIC ${root})
+    target_link_libraries(weir_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+    target_compile_options(weir_${name} PRIVATE ${WEIR_WARNINGS})
+  else()
+    add_library(weir_${name} INTERFACE)
+    target_include_directories(weir_${name} INTERFACE ${root})
+    target_link_libraries(weir_${name} INTERFACE ${ARG_PUBLIC})
+  endif()
+  add_library(weir::${name} ALIAS weir_${name})
+endfunction()
+
+# weir_test(NAME SOURCES ... LIBRARIES targets...)
+#
+# Makes the GoogleTest program NAME_test. CTest runs each case in a process of its own.
+function(weir_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name}_test ${ARG_SOURCES})
+  target_link_libraries(${name}_test PRIVATE ${ARG_LIBRARIES} weir_test_main)
+  # Tests spend their time in the libraries, and optimising GoogleTest's macros is slow.
+  target_compile_options(${name}_test PRIVATE ${WEIR_WARNINGS} -O0)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       NO_PRETTY_VALUES PROPERTIES LABELS ${name} TIMEOUT 600)
+endfunction()

@@ -1,0 +1,3 @@
+add_subdirectory(trace)
+add_subdirectory(traffic)
+add_subdirectory(replay)

@@ -1,0 +1,1 @@
+weir_library(replay PUBLIC weir::trace weir::traffic)

@@ -1,0 +1,1 @@
+weir_library(traffic PUBLIC weir::nic)

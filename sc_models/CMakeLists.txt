@@ -1,0 +1,3 @@
+add_subdirectory(wire)
+add_subdirectory(link)
+add_subdirectory(nic)

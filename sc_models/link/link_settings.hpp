@@ -1,0 +1,39 @@
+// A link's rate, delay and framing, and the times that follow from them.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "weir/wire/frame.hpp"
+#include "weir/wire/units.hpp"
+
+namespace weir {
+
+struct LinkSettings {
+  LinkType type = LinkType::roce;
+  Rate rate = gbps(100);
+  Time delay = std::chrono::microseconds{1};
+  /// The data path behind the link takes one beat of `beat` bytes in each `beat_time`.
+  Bytes beat{64};
+  Time beat_time{};
+  /// InfiniBand: both ends repeat their flow-control packets at every multiple of this time.
+  Time keepalive = never;
+
+  Bytes preamble() const { return {type == LinkType::roce ? 8U : 0U}; }
+  Bytes gap() const { return {type == LinkType::roce ? 12U : 0U}; }
+
+  /// A frame of `size` bytes from the start of its preamble to the end of its CRC.
+  Bytes framed(std::size_t size) const {
+    if (type == LinkType::infiniband) return {size + 2};
+    return preamble() + Bytes{std::max<std::size_t>(size, 60) + 4};
+  }
+
+  /// How long a frame keeps the next one from starting: its wire time or its beats, whichever is
+  /// longer, so that no receiver ever holds a backlog.
+  Time occupancy(std::size_t size) const {
+    const auto beats = static_cast<std::int64_t>(divide_up(size, beat.count));
+    return std::max(rate.time_for(framed(size) + gap()), beat_time * beats);
+  }
+};
+
+}  // namespace weir

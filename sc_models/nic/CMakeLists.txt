@@ -1,0 +1,1 @@
+weir_library(nic PUBLIC weir::link)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <optional>
+
+#include "weir/wire/address.hpp"
+#include "weir/wire/class_map.hpp"
+#include "weir/wire/units.hpp"
+
+namespace weir {
+
+/// A host's end of credits and PFC.
+struct EndpointSettings {
+  ClassMap classes;
+  /// InfiniBand: the data VLs that get credit. Ethernet: the priorities that send and obey PFC.
+  std::bitset<data_lanes> lossless{0xFF};
+  /// For each lane. It fills only if `receive_rate` is below the link's.
+  Bytes receive_buffer{1 << 20};
+  /// How fast the host takes bytes out of its buffer; by default, at once.
+  std::optional<Rate> receive_rate;
+  /// How long a PFC frame takes to act.
+  Time pause_response{};
+};
+
+struct TransportSettings {
+  Encapsulation encapsulation = Encapsulation::roce_v2_ipv4;
+  /// Tags Ethernet frames with this VLAN and the priority's PCP.
+  std::optional<std::uint16_t> vlan;
+  Bytes mtu{1024};
+  /// 4.096 us x 2^14.
+  Time ack_timeout{4'096'000LL << 14};
+  /// Time-outs and sequence NAKs allowed in a row without progress.
+  unsigned retries = 7;
+  /// An ACK is asked for on a message's last packet, and on every so many packets.
+  unsigned ack_every = 64;
+};
+
+}  // namespace weir

@@ -1,0 +1,1 @@
+weir_library(wire PUBLIC fmt::fmt)

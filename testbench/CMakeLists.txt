@@ -1,0 +1,6 @@
+add_subdirectory(examples)
+add_subdirectory(scenario)
+add_subdirectory(results)
+add_subdirectory(checkers)
+add_subdirectory(fabric)
+add_subdirectory(cli)

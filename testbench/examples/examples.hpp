@@ -1,0 +1,24 @@
+// The scenarios and the capture that are built into the program.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "weir/wire/frame.hpp"
+
+namespace weir {
+
+struct Example {
+  /// Its file's name, such as "incast.toml".
+  std::string_view file;
+  ByteView contents;
+};
+
+std::span<const Example> examples();
+
+/// By name, with or without the file's ending.
+std::optional<Example> find_example_scenario(std::string_view name);
+std::optional<Example> find_example_capture(std::string_view name);
+
+}  // namespace weir

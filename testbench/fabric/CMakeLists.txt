@@ -1,0 +1,1 @@
+weir_library(fabric PUBLIC weir::checkers weir::examples)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "weir/results/result.hpp"
+#include "weir/scenario/scenario.hpp"
+
+namespace weir {
+
+struct Progress {
+  Time time{};
+  /// Messages, or packets in wire replay.
+  std::uint64_t finished = 0, planned = 0;
+  std::uint64_t packets = 0;
+};
+
+struct WaveWindow {
+  std::filesystem::path file;
+  Time from{}, to{};
+};
+
+/// How to run. Nothing here changes the digest.
+struct RunOptions {
+  bool skip_idle = true;
+  /// An existing folder that gets a file a link, such as host0.pcap.
+  std::optional<std::filesystem::path> pcap_folder;
+  std::optional<WaveWindow> waves;
+  /// Told of legal but unsafe settings and of a capture's defects, before the run starts.
+  std::function<void(const std::string&)> warn;
+  /// Called often; it should limit its own rate.
+  std::function<void(const Progress&)> progress;
+};
+
+/// Builds the fabric, runs it to the end with every checker on, and judges it. Throws InputError if
+/// a trace cannot be replayed or the settings contradict each other or the hardware.
+Result simulate(const Scenario& scenario, const RunOptions& options = {});
+
+}  // namespace weir

@@ -1,0 +1,66 @@
+// What a run found.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/results/failure.hpp"
+#include "weir/scenario/scenario.hpp"
+#include "weir/trace/trace.hpp"
+#include "weir/traffic/workload.hpp"
+#include "weir/verilated/switch_counters.hpp"
+
+namespace weir {
+
+enum class Verdict : std::uint8_t { pass, fail, deadlock, timeout };
+
+/// Nearest-rank percentiles.
+struct Spread {
+  Time min{}, p50{}, p99{}, max{};
+};
+
+/// What became of one `trace` entry of the scenario.
+struct ReplayReport {
+  ReplayMode mode = ReplayMode::causal;
+  /// Captured addresses by host number.
+  std::vector<Address> hosts;
+  std::uint64_t trace_packets = 0, trace_messages = 0;
+  /// Packets in wire mode and messages in the others. Skipped is always packets.
+  std::uint64_t replayed = 0, repaired = 0, skipped = 0;
+  TraceFindings findings;
+};
+
+struct Result {
+  /// With link type, hosts, MTU and hardware filled in.
+  Scenario scenario;
+  Hardware hardware;
+  /// As programmed, so with every `auto` worked out.
+  SwitchSettings switch_settings;
+
+  Verdict verdict = Verdict::pass;
+  /// In time order; the first few of each check.
+  std::vector<Failure> failures;
+  std::uint64_t digest = 0;
+
+  /// The last delivery or completion, or when the run was stopped.
+  Time sim_time{};
+  double cpu_seconds = 0;
+  std::uint64_t rtl_cycles = 0;
+
+  /// In order of start, then of source. Only those with `Status::success` count in totals.
+  std::vector<MessageRecord> messages;
+  std::uint64_t packets = 0, drops = 0, link_losses = 0, pause_frames = 0, ecn_marks = 0, cnps = 0,
+                retransmits = 0;
+  Bytes peak_queue;
+  std::optional<Spread> switch_latency;
+  /// For the ports in use.
+  SwitchCounters counters;
+  std::vector<ReplayReport> replays;
+};
+
+/// Adds a failure for each of `result.scenario.expect.bounds` that the result breaks.
+void check_bounds(Result& result);
+
+}  // namespace weir

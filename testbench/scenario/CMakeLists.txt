@@ -1,0 +1,1 @@
+weir_library(scenario PUBLIC weir::replay weir::verilated)

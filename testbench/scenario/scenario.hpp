@@ -1,0 +1,91 @@
+// A run, as its user describes it. An empty optional is `auto`, or is taken from the trace.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "weir/nic/settings.hpp"
+#include "weir/replay/replay_settings.hpp"
+#include "weir/traffic/pattern.hpp"
+#include "weir/verilated/switch_settings.hpp"
+
+namespace weir {
+
+struct LinkOverride {
+  std::optional<Rate> rate;
+  std::optional<Time> delay;
+};
+
+struct FabricSection {
+  /// Without a trace: RoCE, 8 hosts, MTU 1024.
+  std::optional<LinkType> link;
+  std::optional<unsigned> hosts;
+  std::optional<Bytes> mtu;
+  Rate rate = gbps(100);
+  Time delay = std::chrono::microseconds{1};
+  /// By link name, such as "host0".
+  std::map<std::string, LinkOverride> links;
+};
+
+struct PfcSection {
+  bool enabled = true;
+  std::optional<std::bitset<data_lanes>> priorities;
+  std::optional<Bytes> xoff, xon, headroom;
+  std::uint16_t quanta = 0xFFFF;
+};
+
+struct SwitchSection {
+  /// By default all that the hardware has.
+  std::optional<Bytes> buffer;
+  bool cut_through = true;
+  double speedup = 1.25;
+  /// Dynamic thresholds, with alpha from 2^-7 to 2^7. Static without it.
+  std::optional<int> alpha_log2;
+  PfcSection pfc;
+  EcnSettings ecn;
+  ClassMap classes;
+  EtsSettings ets;
+  VlArbitration vl_arbitration;
+  std::optional<Time> lifetime = SwitchSettings{}.lifetime;
+  /// By default the smallest preset that fits.
+  std::optional<unsigned> hardware_ports;
+  unsigned hardware_width = 512;
+};
+
+struct NicSection {
+  /// On Ethernet. Without a trace: RoCEv2 over IPv4.
+  std::optional<Encapsulation> encapsulation;
+  std::optional<std::uint16_t> vlan;
+  Time ack_timeout = TransportSettings{}.ack_timeout;
+  unsigned retries = TransportSettings{}.retries;
+  unsigned ack_every = TransportSettings{}.ack_every;
+  std::optional<Psn> first_psn;
+  Bytes receive_buffer = EndpointSettings{}.receive_buffer;
+  std::optional<Rate> receive_rate;
+  Time pause_response{};
+};
+
+using Traffic = std::variant<PatternSettings, ReplaySettings>;
+
+struct Expectations {
+  bool lossless = true;
+  /// By key after "expect.", such as "max_fct", in the unit of the result that it bounds.
+  std::map<std::string, double> bounds;
+};
+
+struct Scenario {
+  FabricSection fabric;
+  SwitchSection switches;
+  NicSection nic;
+  std::vector<Traffic> traffic;
+  std::uint64_t seed = 1;
+  std::optional<Time> time_limit;
+  Expectations expect;
+};
+
+}  // namespace weir

@@ -1,0 +1,1 @@
+weir_library(verilated PUBLIC weir::link)

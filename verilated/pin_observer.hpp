@@ -1,0 +1,77 @@
+// What can be seen at a switch's pins.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weir/wire/frame.hpp"
+#include "weir/wire/units.hpp"
+
+namespace weir {
+
+struct PinFrame {
+  PortId port;
+  /// Counts all frames through this port in this direction, link control too, from 0.
+  std::uint64_t number;
+  /// Valid during the call only.
+  const Frame& frame;
+  /// The clock edges at which its first and last beats crossed the pins.
+  Time first_beat, last_beat;
+};
+
+enum class DropReason : std::uint8_t {
+  crc,        ///< The MAC raised `error`
+  malformed,  ///< A runt, or a length that contradicts the headers
+  oversize,
+  no_route,
+  bad_lane,  ///< A VL that is not in use, or a service level mapped to VL15
+  tail,      ///< A lossy lane, or VL15, was full
+  overflow,  ///< A lossless lane was full: too little headroom, or a peer past its credit
+  lifetime,  ///< Too long at the head of an output's VL
+};
+inline constexpr std::size_t drop_reasons = 8;
+
+constexpr std::string_view name(DropReason reason) {
+  constexpr std::string_view names[drop_reasons] = {
+      "crc", "malformed", "oversize", "no_route", "bad_lane", "tail", "overflow", "lifetime"};
+  return names[index(reason)];
+}
+
+/// A frame refused at its input; told after the frame's `entered`. If it was being cut through,
+/// its start also leaves as an errored frame, before or after this.
+struct InputDrop {
+  PortId port;
+  /// Its `PinFrame::number`, one of the port's last 64.
+  std::uint64_t number;
+  DropReason reason;
+  Time time;
+};
+
+/// The oldest packet still inside from `input` to `port` on the outgoing `lane` outlived its
+/// lifetime. Multicast and unicast queue apart.
+struct OutputDrop {
+  PortId port;
+  PortId input;
+  Lane lane;
+  bool multicast;
+  Time time;
+};
+
+/// Told of frames at their last beat, in time order. The link packets that bring links up are
+/// told first, at time zero. A switch runs up to one link delay ahead of `now()`.
+class PinObserver {
+ public:
+  virtual ~PinObserver() = default;
+  virtual void entered(const PinFrame& seen) = 0;
+  virtual void left(const PinFrame& seen) = 0;
+  virtual void dropped(const InputDrop& drop) = 0;
+  virtual void dropped(const OutputDrop& drop) = 0;
+  /// A transmit MAC ran out of bytes in the middle of a frame.
+  virtual void underran(PortId port, Time time) = 0;
+  /// An assertion in the RTL failed. The switch has stopped.
+  virtual void asserted(Time time, const std::string& message) = 0;
+};
+
+}  // namespace weir

@@ -1,1 +1,1 @@
-weir_library(wire PUBLIC fmt::fmt)
+weir_library(wire SOURCES quantity.cpp PUBLIC fmt::fmt)

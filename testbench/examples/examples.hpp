@@ -13,6 +13,13 @@ struct Example {
   /// Its file's name, such as "incast.toml".
   std::string_view file;
   ByteView contents;
+
+  std::string_view name() const { return file.substr(0, file.rfind('.')); }
+  /// Otherwise it is a capture.
+  bool is_scenario() const { return file.ends_with(".toml"); }
+  std::string_view text() const {
+    return {reinterpret_cast<const char*>(contents.data()), contents.size()};
+  }
 };
 
 std::span<const Example> examples();

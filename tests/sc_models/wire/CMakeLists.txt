@@ -1,0 +1,1 @@
+weir_test(quantity SOURCES quantity_test.cpp LIBRARIES weir::wire)

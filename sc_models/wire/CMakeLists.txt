@@ -1,1 +1,5 @@
-weir_library(wire SOURCES quantity.cpp PUBLIC fmt::fmt)
+weir_library(wire
+  SOURCES address.cpp class_map.cpp crc.cpp envelope.cpp flow_control.cpp opcode.cpp packet.cpp
+          quantity.cpp
+  PUBLIC fmt::fmt
+  PRIVATE PkgConfig::deflate)

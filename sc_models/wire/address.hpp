@@ -18,6 +18,10 @@ struct Address {
   static Address lid(std::uint16_t value);
   static Address ipv4(std::uint32_t value);
 
+  bool is_ipv4() const;
+  /// The last four bytes: all of a LID or an IPv4 address.
+  std::uint32_t low_word() const;
+
   /// LIDs 0xC000-0xFFFE, 224.0.0.0/4, 255.255.255.255 and ff00::/8.
   bool multicast() const;
   std::string text() const;

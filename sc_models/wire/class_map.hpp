@@ -29,7 +29,7 @@ struct ClassMap {
   /// Nothing for VLs 8-14 and for a frame too short to tell.
   std::optional<Lane> lane_of(LinkType link, ByteView frame) const;
 
-  /// The lane that a host sends `priority` on; nothing if no header could select it.
+  /// The lane that a host sends `priority` on; nothing if the trusted field cannot select it.
   std::optional<Lane> lane_for(LinkType link, Priority priority) const;
 
   /// A DSCP that maps to `priority`, 8 x priority + 2 by preference; likewise a PCP.

@@ -15,6 +15,10 @@
 
 namespace weir {
 
+inline constexpr std::size_t bth_bytes = 12, icrc_bytes = 4;
+/// The reserved bytes of a CNP, which count as its payload.
+inline constexpr std::size_t cnp_payload_bytes = 16;
+
 enum class Ecn : std::uint8_t { not_ect = 0, ect1 = 1, ect0 = 2, ce = 3 };
 
 /// Everything before the base transport header.
@@ -65,6 +69,12 @@ struct Packet {
 /// `frame` may be cut anywhere after the BTH: missing extension headers read as zeros.
 std::optional<Packet> decode(LinkType link, ByteView frame);
 
+/// Whether the frame announces a BTH, even if it is too short or too damaged to decode.
+bool claims_rdma(LinkType link, ByteView frame);
+
+/// `length`, with the padding of a short Ethernet frame.
+std::size_t frame_size(const Packet& packet);
+
 /// The size that `encode` gives, with the padding of a short Ethernet frame.
 std::size_t encoded_size(const Envelope& envelope, Opcode opcode, std::size_t payload_size);
 
@@ -78,8 +88,7 @@ void seal(const Packet& packet, std::span<std::uint8_t> frame);
 /// Requires `frame.size() >= packet.length`.
 bool icrc_good(const Packet& packet, ByteView frame);
 
-/// A few words that identify a frame in a message: "RC WRITE First 10.0.0.1 > 10.0.0.2 QP 17 PSN
-/// 3".
+/// Identifies a frame in a message: "RC WRITE First 10.0.0.1 > 10.0.0.2 QP 17 PSN 3".
 std::string describe(LinkType link, ByteView frame);
 
 }  // namespace weir

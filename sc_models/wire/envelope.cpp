@@ -1,0 +1,237 @@
+#include "weir/wire/envelope.hpp"
+
+#include <algorithm>
+
+#include "weir/wire/big_endian.hpp"
+#include "weir/wire/ethernet.hpp"
+
+namespace weir {
+namespace {
+
+using Span = std::span<std::uint8_t>;
+
+// A GRH has the layout of an IPv6 header.
+constexpr std::size_t lrh_bytes = 8, grh_bytes = 40, ipv4_bytes = 20, udp_bytes = 8;
+constexpr unsigned lnh_local = 2, lnh_global = 3;
+constexpr std::uint8_t next_is_udp = 17, next_is_bth = 0x1B, hop_limit = 64;
+constexpr std::uint16_t roce_port = 4791, dont_fragment = 0x4000, fragment_bits = 0x3FFF;
+
+struct Layout {
+  Encapsulation encapsulation;
+  std::size_t network_offset, transport_offset;
+  std::optional<EthernetHeader> ethernet;
+};
+
+/// Where the BTH would be, as soon as the frame has shown that it is RDMA.
+std::optional<Layout> find_layout(LinkType link, ByteView frame) {
+  if (link == LinkType::infiniband) {
+    if (frame.size() < 2 || (frame[1] & 3U) < lnh_local) return std::nullopt;
+    const bool global = (frame[1] & 3U) == lnh_global;
+    return Layout{Encapsulation::infiniband, 0, lrh_bytes + (global ? grh_bytes : 0)};
+  }
+  const auto ethernet = decode_ethernet(frame);
+  if (!ethernet) return std::nullopt;
+  const std::size_t start = ethernet->size;
+  if (ethernet->type == ethertype::roce_v1) {
+    return Layout{Encapsulation::roce_v1, start, start + grh_bytes, ethernet};
+  }
+
+  const ByteView ip = frame.subspan(start);
+  if (ip.size() < ipv4_bytes) return std::nullopt;
+  const bool v4 = ethernet->type == ethertype::ipv4;
+  const std::size_t ip_bytes = v4 ? 4 * (ip[0] & 0xFU) : grh_bytes;
+  const bool udp =
+      v4 ? ip[0] >> 4 == 4 && ip_bytes >= ipv4_bytes && ip[9] == next_is_udp &&
+               (load_field<2>(ip, 6) & fragment_bits) == 0
+         : ethernet->type == ethertype::ipv6 && ip[0] >> 4 == 6 && ip[6] == next_is_udp;
+  if (!udp || ip.size() < ip_bytes + 4 || load_field<2>(ip, ip_bytes + 2) != roce_port) {
+    return std::nullopt;
+  }
+  return Layout{v4 ? Encapsulation::roce_v2_ipv4 : Encapsulation::roce_v2_ipv6, start,
+                start + ip_bytes + udp_bytes, ethernet};
+}
+
+Address load_gid(ByteView bytes, std::size_t offset) {
+  Address address;
+  std::copy_n(&bytes[offset], address.bytes.size(), address.bytes.begin());
+  return address;
+}
+
+std::uint64_t mac_of(const Address& address) {
+  const std::uint32_t low = address.low_word();
+  if (!address.multicast()) return 0x0200'0000'0000 | low;  // locally administered
+  if (!address.is_ipv4()) return 0x3333'0000'0000 | low;
+  return low == 0xFFFF'FFFF ? 0xFFFF'FFFF'FFFF : 0x0100'5E00'0000 | (low & 0x7F'FFFF);
+}
+
+/// The GID that goes with a LID: link-local for a port, of link scope for a group.
+Address gid_of(const Address& lid) {
+  Address gid{.bytes = lid.bytes};
+  store_field<2>(gid.bytes, 0, lid.multicast() ? 0xFF12 : 0xFE80);
+  return gid;
+}
+
+unsigned traffic_class(const Envelope& envelope) {
+  return (envelope.dscp & 0x3FU) << 2 | index(envelope.ecn);
+}
+
+/// `header` runs through the ICRC, as it does for the other encoders.
+void encode_grh(const Envelope& envelope, std::uint8_t next_header, Span header) {
+  store_field<2>(header, 0, 0x6000 | traffic_class(envelope) << 4);
+  store_field<2>(header, 4, header.size() - grh_bytes);
+  header[6] = next_header;
+  header[7] = hop_limit;
+  const auto store = [&](const Address& address, std::size_t offset) {
+    std::ranges::copy(address.is_lid ? gid_of(address).bytes : address.bytes, &header[offset]);
+  };
+  store(envelope.source, 8);
+  store(envelope.destination, 24);
+}
+
+void encode_lrh(const Envelope& envelope, bool global, Span header) {
+  header[0] = envelope.vl << 4;
+  header[1] = envelope.sl << 4 | (global ? lnh_global : lnh_local);
+  store_field<2>(header, 2, envelope.destination.low_word());
+  store_field<2>(header, 4, header.size() / 4);
+  store_field<2>(header, 6, envelope.source.low_word());
+  if (global) encode_grh(envelope, next_is_bth, header.subspan(lrh_bytes));
+}
+
+void encode_ipv4(const Envelope& envelope, Span header) {
+  header[0] = 0x45;
+  header[1] = traffic_class(envelope);
+  store_field<2>(header, 2, header.size());
+  store_field<2>(header, 6, dont_fragment);
+  header[8] = hop_limit;
+  header[9] = next_is_udp;
+  store_field<4>(header, 12, envelope.source.low_word());
+  store_field<4>(header, 16, envelope.destination.low_word());
+  std::uint32_t sum = 0;
+  for (std::size_t i = 0; i < ipv4_bytes; i += 2) sum += load_field<2>(header, i);
+  while (sum > 0xFFFF) sum = (sum & 0xFFFF) + (sum >> 16);
+  store_field<2>(header, 10, ~sum);
+}
+
+void encode_ethernet(const Envelope& envelope, std::uint16_t type, Span header) {
+  store_field<6>(header, 0, mac_of(envelope.destination));
+  store_field<6>(header, 6, mac_of(envelope.source));
+  if (envelope.vlan_tag) {
+    store_field<2>(header, ethertype_offset, ethertype::vlan);
+    store_field<2>(header, ethernet_header_bytes, *envelope.vlan_tag);
+  }
+  store_field<2>(header, header.size() - 2, type);
+}
+
+/// Traffic class, flow label and hop limit.
+void mask_grh(Span header) {
+  header[0] |= 0x0F;
+  store_field<3>(header, 1, 0xFF'FFFF);
+  header[7] = 0xFF;
+}
+
+}  // namespace
+
+bool claims_rdma(LinkType link, ByteView frame) { return find_layout(link, frame).has_value(); }
+
+bool decode_envelope(LinkType link, ByteView frame, Packet& packet) {
+  const auto layout = find_layout(link, frame);
+  if (!layout || frame.size() < layout->transport_offset) return false;
+  Envelope& envelope = packet.envelope;
+  envelope.encapsulation = layout->encapsulation;
+  packet.network_offset = layout->network_offset;
+  packet.transport_offset = layout->transport_offset;
+  const ByteView header = frame.subspan(packet.network_offset);
+
+  const auto& ethernet = layout->ethernet;
+  if (!ethernet) {
+    envelope.vl = header[0] >> 4;
+    envelope.sl = header[1] >> 4;
+    envelope.destination = Address::lid(load_field<2>(header, 2));
+    envelope.source = Address::lid(load_field<2>(header, 6));
+    packet.length = 4 * std::size_t{load_field<2>(header, 4) & 0x7FF};
+    return true;
+  }
+
+  envelope.vlan_tag = ethernet->vlan_tag;
+  const std::uint8_t marks = traffic_class(*ethernet, frame);
+  envelope.dscp = marks >> 2;
+  envelope.ecn = static_cast<Ecn>(marks & 3);
+  if (envelope.encapsulation == Encapsulation::roce_v2_ipv4) {
+    envelope.source = Address::ipv4(load_field<4>(header, 12));
+    envelope.destination = Address::ipv4(load_field<4>(header, 16));
+    packet.length = packet.network_offset + load_field<2>(header, 2);
+  } else {
+    envelope.source = load_gid(header, 8);
+    envelope.destination = load_gid(header, 24);
+    packet.length = packet.network_offset + grh_bytes + load_field<2>(header, 4);
+  }
+  if (envelope.encapsulation != Encapsulation::roce_v1) {
+    envelope.udp_source = load_field<2>(frame, packet.transport_offset - udp_bytes);
+  }
+  return true;
+}
+
+void place_envelope(Packet& packet) {
+  const Envelope& envelope = packet.envelope;
+  std::size_t start = ethernet_header_bytes + (envelope.vlan_tag ? vlan_tag_bytes : 0);
+  std::size_t size = grh_bytes;
+  switch (envelope.encapsulation) {
+    case Encapsulation::infiniband:
+      start = 0;
+      size = lrh_bytes + (envelope.destination.multicast() ? grh_bytes : 0);
+      break;
+    case Encapsulation::roce_v1: break;
+    case Encapsulation::roce_v2_ipv4: size = ipv4_bytes + udp_bytes; break;
+    case Encapsulation::roce_v2_ipv6: size += udp_bytes; break;
+  }
+  packet.network_offset = start;
+  packet.transport_offset = start + size;
+}
+
+void encode_envelope(const Packet& packet, Span frame) {
+  const Envelope& envelope = packet.envelope;
+  const Span ethernet = frame.first(packet.network_offset);
+  const Span network = frame.first(packet.length).subspan(packet.network_offset);
+  switch (envelope.encapsulation) {
+    case Encapsulation::infiniband:
+      encode_lrh(envelope, packet.transport_offset > lrh_bytes, network);
+      return;
+    case Encapsulation::roce_v1:
+      encode_ethernet(envelope, ethertype::roce_v1, ethernet);
+      encode_grh(envelope, next_is_bth, network);
+      return;
+    case Encapsulation::roce_v2_ipv4:
+      encode_ethernet(envelope, ethertype::ipv4, ethernet);
+      encode_ipv4(envelope, network);
+      break;
+    case Encapsulation::roce_v2_ipv6:
+      encode_ethernet(envelope, ethertype::ipv6, ethernet);
+      encode_grh(envelope, next_is_udp, network);
+      break;
+  }
+  const Span udp = frame.first(packet.length).subspan(packet.transport_offset - udp_bytes);
+  store_field<2>(udp, 0, envelope.udp_source);
+  store_field<2>(udp, 2, roce_port);
+  store_field<2>(udp, 4, udp.size());
+}
+
+void mask_envelope(const Packet& packet, Span headers) {
+  const std::size_t size = packet.transport_offset - packet.network_offset;
+  switch (packet.envelope.encapsulation) {
+    case Encapsulation::infiniband:
+      headers[0] |= 0xF0;  // VL
+      if (size > lrh_bytes) {
+        std::fill_n(headers.begin(), lrh_bytes, 0xFF);  // a router replaces the whole LRH
+        mask_grh(headers.subspan(lrh_bytes));
+      }
+      return;
+    case Encapsulation::roce_v1: mask_grh(headers); return;
+    case Encapsulation::roce_v2_ipv4:
+      headers[1] = headers[8] = headers[10] = headers[11] = 0xFF;  // TOS, TTL, checksum
+      break;
+    case Encapsulation::roce_v2_ipv6: mask_grh(headers); break;
+  }
+  headers[size - 2] = headers[size - 1] = 0xFF;  // UDP checksum
+}
+
+}  // namespace weir

@@ -1,1 +1,1 @@
-weir_library(trace PUBLIC weir::wire)
+weir_library(trace SOURCES capture_writer.cpp PUBLIC weir::wire PRIVATE PkgConfig::pcap)

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <vector>
 
 #include "weir/wire/frame.hpp"
 #include "weir/wire/units.hpp"
+
+struct pcap_dumper;
 
 namespace weir {
 
@@ -19,6 +24,12 @@ class CaptureWriter {
   void write(Time time, const Frame& frame);
   /// Throws InputError if anything could not be written.
   void finish();
+
+ private:
+  std::filesystem::path path_;
+  LinkType link_;
+  std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> dumper_;
+  std::vector<std::uint8_t> record_;
 };
 
 }  // namespace weir

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <bitset>
+#include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <systemc>
 #include <vector>
 
 #include "weir/link/channel.hpp"
+#include "weir/nic/link_layer.hpp"
+#include "weir/nic/ring.hpp"
 #include "weir/nic/settings.hpp"
 
 namespace weir {
@@ -17,6 +22,9 @@ namespace weir {
 class Endpoint : public sc_core::sc_module {
  public:
   Endpoint(const sc_core::sc_module_name& name, Link& link, const EndpointSettings& settings);
+  /// Sends on `out` and receives on `in`. Two hosts back to back share a link, crossed.
+  Endpoint(const sc_core::sc_module_name& name, Channel& out, Channel& in,
+           const EndpointSettings& settings);
   ~Endpoint() override;
 
   /// Runs `action` inside this host's process. Actions due together run in the order given.
@@ -36,6 +44,9 @@ class Endpoint : public sc_core::sc_module {
   /// Why this host cannot go on, such as "credit on VL 3"; empty if nothing holds it up.
   std::string waiting_for() const;
 
+  /// Frames that were dropped because their lane's receive buffer was full.
+  std::uint64_t overflows() const { return overflows_; }
+
  protected:
   /// A frame has come in whole, with a good CRC. Link control frames are not passed on.
   virtual void receive(const Frame& frame) = 0;
@@ -43,12 +54,66 @@ class Endpoint : public sc_core::sc_module {
   virtual void transmit() = 0;
   /// The lanes that have a frame ready, whether or not flow control lets it go.
   virtual std::bitset<all_lanes> backlog() const = 0;
+  /// For timers that can be taken back, as those of `call_at` cannot: `expire` is called at
+  /// `deadline()`, and must move it on.
+  virtual Time deadline() const { return never; }
+  virtual void expire() {}
+
+  const LinkSettings& link_settings() const { return out_.settings(); }
+  const ClassMap& classes() const { return settings_.classes; }
 
   bool may_send(Lane lane, std::size_t frame_size) const;
   Frame& open();
   void close(Lane lane);
   /// Has `transmit` called as soon as the wire is free.
   void wake();
+
+ private:
+  struct Action {
+    Time time{};
+    std::uint64_t order = 0;
+    std::function<void()> run;
+
+    bool operator>(const Action& other) const {
+      return time != other.time ? time > other.time : order > other.order;
+    }
+  };
+  /// A frame in the receive buffer.
+  struct Held {
+    Frame frame;
+    Lane lane{};
+    Time drained{};
+  };
+
+  void step();
+  void drain();
+  void take_arrivals();
+  void accept(const Frame& frame);
+  void run_timers();
+  void use_wire();
+  void send_control();
+  void set_alarm();
+  Time next_timer(std::bitset<all_lanes> ready) const;
+
+  Channel& out_;
+  Channel& in_;
+  EndpointSettings settings_;
+  std::unique_ptr<LinkLayer> layer_;
+  Alarm alarm_;
+  /// The process is running or has yet to start, and will set the alarm itself.
+  bool stepping_ = true;
+  bool woken_ = false;
+
+  /// A heap, earliest first.
+  std::vector<Action> actions_;
+  std::uint64_t actions_given_ = 0;
+
+  Ring<Held> held_;
+  std::uint64_t overflows_ = 0;
+
+  Frame* open_frame_ = nullptr;
+  /// The lanes on which `may_send` last said no.
+  mutable std::bitset<all_lanes> refused_;
 };
 
 }  // namespace weir

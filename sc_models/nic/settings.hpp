@@ -28,12 +28,16 @@ struct TransportSettings {
   /// Tags Ethernet frames with this VLAN and the priority's PCP.
   std::optional<std::uint16_t> vlan;
   Bytes mtu{1024};
-  /// 4.096 us x 2^14.
+  /// 4.096 us x 2^14. Zero turns the time-out off.
   Time ack_timeout{4'096'000LL << 14};
   /// Time-outs and sequence NAKs allowed in a row without progress.
   unsigned retries = 7;
   /// An ACK is asked for on a message's last packet, and on every so many packets.
   unsigned ack_every = 64;
+  /// The wait that an RNR NAK asks for, as its 5-bit code: 1 is 10 us.
+  std::uint8_t rnr_timer = 1;
+  /// RNR NAKs allowed in a row; by default any number.
+  std::optional<unsigned> rnr_retries;
 };
 
 }  // namespace weir

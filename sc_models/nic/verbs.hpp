@@ -46,6 +46,8 @@ struct SendRequest {
   std::uint64_t swap_or_add = 0, compare = 0;
   /// UD only.
   QpAddress destination;
+  /// Starts only when the READs and atomics before it have completed.
+  bool fence = false;
 };
 
 /// A UD message lands at the start of `local`, with no room left for a GRH.
@@ -58,6 +60,7 @@ struct ReceiveRequest {
 enum class Status : std::uint8_t {
   success,
   retry_exceeded,
+  /// Too long for the service, or for the local buffer or its region.
   length_error,
   remote_invalid_request,
   remote_access_error,

@@ -1,0 +1,180 @@
+#include "weir/nic/endpoint.hpp"
+
+#include <algorithm>
+#include <cassert>
+
+#include "weir/nic/credit_layer.hpp"
+#include "weir/nic/pause_layer.hpp"
+#include "weir/wire/flow_control.hpp"
+
+namespace weir {
+namespace {
+
+std::unique_ptr<LinkLayer> make_layer(const LinkSettings& link, const EndpointSettings& settings) {
+  if (link.type == LinkType::infiniband) return std::make_unique<CreditLayer>(link, settings);
+  return std::make_unique<PauseLayer>(link, settings);
+}
+
+}  // namespace
+
+Endpoint::Endpoint(const sc_core::sc_module_name& name, Link& link,
+                   const EndpointSettings& settings)
+    : Endpoint(name, link.up, link.down, settings) {}
+
+Endpoint::Endpoint(const sc_core::sc_module_name& name, Channel& out, Channel& in,
+                   const EndpointSettings& settings)
+    : sc_module(name),
+      out_(out),
+      in_(in),
+      settings_(settings),
+      layer_(make_layer(out.settings(), settings)) {
+  in_.wake(alarm_, Channel::WakeOn::tail);
+  SC_HAS_PROCESS(Endpoint);
+  SC_METHOD(step);
+  sensitive << alarm_.event();
+}
+
+Endpoint::~Endpoint() = default;
+
+void Endpoint::call_at(Time time, std::function<void()> action) {
+  time = std::max(time, now());
+  actions_.push_back({time, actions_given_++, std::move(action)});
+  std::push_heap(actions_.begin(), actions_.end(), std::greater{});
+  if (!stepping_) alarm_.ring_at(time);
+}
+
+std::vector<Frame> Endpoint::training_frames() { return layer_->training_frames(); }
+
+void Endpoint::train(const Frame& frame) { layer_->read_control(frame); }
+
+bool Endpoint::quiet() const { return backlog().none() && held_.empty() && layer_->quiet(now()); }
+
+Time Endpoint::next_timer() const { return next_timer(backlog()); }
+
+Time Endpoint::next_timer(std::bitset<all_lanes> ready) const {
+  return std::min({actions_.empty() ? never : actions_.front().time,
+                   held_.empty() ? never : held_.front().drained, layer_->next_timer(ready),
+                   deadline()});
+}
+
+void Endpoint::rest_until(Time time) { layer_->rest_until(time); }
+
+std::string Endpoint::waiting_for() const {
+  const std::bitset<all_lanes> blocked = backlog() & refused_;
+  std::string text;
+  for (std::size_t lane = 0; lane < all_lanes; ++lane) {
+    if (!blocked[lane]) continue;
+    if (!text.empty()) text += " and ";
+    text += layer_->obstacle(static_cast<Lane>(lane));
+  }
+  return text;
+}
+
+bool Endpoint::may_send(Lane lane, std::size_t frame_size) const {
+  const bool allowed = layer_->may_send(lane, frame_size);
+  refused_[index(lane)] = !allowed;
+  return allowed;
+}
+
+Frame& Endpoint::open() {
+  open_frame_ = &out_.open(now());
+  return *open_frame_;
+}
+
+void Endpoint::close(Lane lane) {
+  assert(layer_->may_send(lane, open_frame_->bytes.size()));
+  layer_->sent(lane, open_frame_->bytes.size());
+  out_.close();
+}
+
+void Endpoint::wake() {
+  woken_ = true;
+  if (!stepping_) alarm_.ring_at(out_.free_at());
+}
+
+// An alarm cannot be put back, so this also runs when nothing is due. It must then change nothing.
+void Endpoint::step() {
+  stepping_ = true;
+  layer_->advance(now());
+  drain();
+  take_arrivals();
+  run_timers();
+  if (now() >= out_.free_at()) use_wire();
+  set_alarm();
+  stepping_ = false;
+}
+
+void Endpoint::drain() {
+  for (; !held_.empty() && held_.front().drained <= now(); held_.pop_front()) {
+    const Held& held = held_.front();
+    layer_->release(held.lane, held.frame.bytes.size());
+    receive(held.frame);
+  }
+}
+
+void Endpoint::take_arrivals() {
+  for (const Flight* flight = in_.front(); flight != nullptr && flight->arrival <= now();
+       flight = in_.front()) {
+    if (!flight->frame.errored) accept(flight->frame);
+    in_.pop();
+  }
+}
+
+void Endpoint::accept(const Frame& frame) {
+  const LinkType type = link_settings().type;
+  if (is_link_control(type, frame)) return layer_->read_control(frame);
+
+  const std::optional<Lane> lane = settings_.classes.lane_of(type, frame.bytes);
+  if (!lane) return receive(frame);
+
+  const std::size_t size = frame.bytes.size();
+  if (!layer_->admit(*lane, size)) {
+    ++overflows_;
+  } else if (settings_.receive_rate) {
+    const Time turn = held_.empty() ? now() : held_.back().drained;
+    Held& held = held_.extend();
+    held.frame = frame;
+    held.lane = *lane;
+    held.drained = turn + settings_.receive_rate->time_for(Bytes{size});
+  } else {
+    layer_->release(*lane, size);
+    receive(frame);
+  }
+}
+
+void Endpoint::run_timers() {
+  while (deadline() <= now()) expire();
+  while (!actions_.empty() && actions_.front().time <= now()) {
+    std::pop_heap(actions_.begin(), actions_.end(), std::greater{});
+    const std::function<void()> action = std::move(actions_.back().run);
+    actions_.pop_back();
+    action();
+  }
+}
+
+void Endpoint::use_wire() {
+  const LinkLayer::Owed owed = layer_->owed();
+  if (owed == LinkLayer::Owed::ahead_of_data) return send_control();
+  woken_ = false;
+  transmit();
+  if (owed == LinkLayer::Owed::when_idle && now() >= out_.free_at()) send_control();
+}
+
+void Endpoint::send_control() {
+  layer_->write_control(out_.open(now()));
+  out_.close();
+}
+
+void Endpoint::set_alarm() {
+  const std::bitset<all_lanes> ready = backlog();
+  Time next = std::min(next_timer(ready), layer_->next_keepalive());
+  if (const Flight* flight = in_.front()) next = std::min(next, flight->arrival);
+  // A backlog beside a free wire is held by flow control, and only an arrival or a timer frees it.
+  const bool wire_busy = out_.free_at() > now();
+  if (woken_ || (wire_busy && (ready.any() || layer_->owed() != LinkLayer::Owed::nothing))) {
+    next = std::min(next, out_.free_at());
+  }
+  alarm_.ring_at(next);
+}
+
+}  // namespace weir

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+
+#include "weir/nic/ring.hpp"
+#include "weir/nic/transport.hpp"
+
+namespace weir {
+
+/// A send queue: cuts requests into packets, reads the responses, and goes back after a loss.
+class Requester {
+ public:
+  Requester(TransportContext& context, const QpIdentity& qp) : context_(context), qp_(qp) {}
+
+  void connect(const QpAddress& peer, Psn first_psn);
+  void post(const SendRequest& request);
+
+  bool ready() const;
+  /// Both require `ready()`. `sent` is true after the last packet of a UC or UD message, and
+  /// `departed` must follow once that has left.
+  Outgoing next_packet() const;
+  bool sent(Time time);
+  void departed();
+
+  void receive(const Incoming& response, Time time);
+
+  /// When to call `expire`: the ACK time-out, or the end of an RNR wait.
+  Time deadline() const { return std::min(timeout_at_, resume_at_); }
+  void expire();
+
+  bool failed() const { return failed_; }
+  /// Completes all requests, present and future, as flushed.
+  void flush();
+
+ private:
+  struct Work {
+    SendRequest request;
+    /// Nothing if the request cannot be carried out.
+    std::optional<Extent> local;
+    Sequence first = 0, end = 0;
+    /// The READs and atomics posted before it.
+    std::uint64_t earlier_fetches = 0;
+  };
+
+  Sequence end_of_packet(const Work& work) const;
+  bool asks_for_ack(const Work& work) const;
+
+  void take_ack(Sequence sequence);
+  void take_nak(Sequence sequence, std::uint8_t code, Time time);
+  void take_data(Sequence sequence, const Incoming& response);
+  bool acknowledge_before(Sequence sequence);
+  void advance_to(Sequence sequence);
+
+  void restart_timeout(Time time);
+  void retry();
+  void go_back();
+  void complete_oldest(Status status);
+  void fail(Status status);
+  void fail_if_oldest_is_bad();
+
+  TransportContext& context_;
+  QpIdentity qp_;
+  QpAddress peer_;
+  Psn first_psn_;
+  bool connected_ = false, failed_ = false;
+
+  Ring<Work> queue_;
+  std::uint64_t fetches_ = 0;
+  /// The request that holds `next_`.
+  std::size_t cursor_ = 0;
+  /// The first packet that is unacknowledged, to be sent, never yet sent, and not yet posted.
+  Sequence unacked_ = 0, next_ = 0, fresh_ = 0, unposted_ = 0;
+  /// The end of the last packet that asked for a response since going back.
+  Sequence asked_ = 0;
+  /// `fresh_` when last going back: an ACK below it may answer a duplicate.
+  Sequence resent_below_ = 0;
+  /// The last response seen beyond a missing one.
+  std::optional<Sequence> stray_;
+
+  unsigned retries_ = 0, rnr_retries_ = 0;
+  Time timeout_at_ = never, resume_at_ = never;
+};
+
+}  // namespace weir

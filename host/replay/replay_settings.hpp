@@ -19,6 +19,8 @@ struct ReplaySettings {
   std::vector<std::string> files;
   ReplayMode mode = ReplayMode::causal;
   Time start{};
+  /// Causal mode: how long a post may be overdue for a message that does not arrive.
+  Time patience = std::chrono::seconds{1};
 };
 
 }  // namespace weir

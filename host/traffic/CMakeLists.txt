@@ -1,1 +1,2 @@
-weir_library(traffic PUBLIC weir::nic)
+weir_library(traffic SOURCES flow.cpp inbox.cpp messenger.cpp outbox.cpp pattern.cpp payload.cpp
+             PUBLIC weir::nic)

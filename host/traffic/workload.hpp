@@ -56,10 +56,14 @@ class Workload {
  public:
   virtual ~Workload() = default;
   virtual std::uint64_t planned() const = 0;
-  /// Messages that have completed, well or not. The workload is over at `planned()`.
+  /// Messages that have completed, well or not. The workload is over at `planned()`, though a
+  /// timer of its own may still be set, to no effect.
   virtual std::uint64_t finished() const = 0;
   /// What is outstanding, a line each and a few at most, for a run that is stuck.
   virtual std::vector<std::string> waiting_for() const = 0;
+  static constexpr std::size_t most_waiting_lines = 4;
+  /// What the user should know about the run so far, a line each.
+  virtual std::vector<std::string> warnings() const { return {}; }
 };
 
 /// Requires hosts in range, a verb that the service supports, and a UD size within the MTU.

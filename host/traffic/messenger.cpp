@@ -1,0 +1,78 @@
+#include "weir/traffic/messenger.hpp"
+
+#include <fmt/core.h>
+
+#include <cassert>
+#include <utility>
+
+#include "weir/nic/nic.hpp"
+
+namespace weir {
+
+Messenger::Messenger(const WorkloadContext& context, FlowClient& client)
+    : Messenger({context.nics.begin(), context.nics.end()}, context, client) {}
+
+Messenger::Messenger(std::vector<Verbs*> hosts, const WorkloadContext& context, FlowClient& client)
+    : hosts_(std::move(hosts)), context_(context), client_(client) {}
+
+FlowId Messenger::add_flow(const FlowSettings& settings) {
+  const FlowId id{static_cast<std::uint32_t>(outboxes_.size())};
+  const Flow flow{id, settings, hash_of(context_.seed, id), client_};
+  Outbox& outbox =
+      outboxes_.emplace_back(flow, *hosts_.at(index(settings.source)), context_.observer);
+  if (settings.destination) {
+    connect(outbox, *settings.destination);
+  } else {
+    join_group(outbox);
+  }
+  return id;
+}
+
+void Messenger::connect(Outbox& outbox, HostId destination) {
+  const Flow& flow = outbox.flow();
+  Verbs& sender = *hosts_[index(flow.settings.source)];
+  Verbs& receiver = *hosts_.at(index(destination));
+  Inbox& inbox = inboxes_.emplace_back(destination, receiver,
+                                       QpSettings{flow.settings.service, flow.settings.priority},
+                                       context_.observer);
+  if (flow.settings.service != Service::ud) {
+    Random random{flow.seed};
+    const Psn out = context_.first_psn.value_or(Psn{static_cast<std::uint32_t>(random.next())});
+    const Psn back = context_.first_psn.value_or(Psn{static_cast<std::uint32_t>(random.next())});
+    sender.connect(outbox.address().qp, {inbox.address(), out, back});
+    receiver.connect(inbox.address().qp, {outbox.address(), back, out});
+  }
+  inbox.add(flow);
+  outbox.aim_at(inbox);
+}
+
+// An attached queue pair gets all that is sent to the group, so a host has one for all flows.
+void Messenger::join_group(Outbox& outbox) {
+  const Flow& flow = outbox.flow();
+  assert(flow.settings.service == Service::ud);
+  const Address group = all_hosts_address(context_.encapsulation);
+  for (std::uint32_t number = 0; number < hosts_.size(); ++number) {
+    const HostId host{number};
+    if (host == flow.settings.source) continue;
+    Verbs& nic = *hosts_[number];
+    const auto [member, is_new] = group_members_.try_emplace(
+        host, host, nic, QpSettings{Service::ud, flow.settings.priority}, context_.observer);
+    if (is_new) nic.attach_multicast(member->second.address().qp, group);
+    member->second.add(flow);
+  }
+  outbox.aim_at_group(group);
+}
+
+std::vector<std::string> Messenger::waiting_for() const {
+  std::vector<std::string> lines;
+  for (const Outbox& outbox : outboxes_) {
+    const Flow& flow = outbox.flow();
+    if (outbox.finished() == flow.posted) continue;
+    lines.push_back(fmt::format("{} has not completed ({} outstanding)",
+                                flow.name(outbox.finished()), flow.posted - outbox.finished()));
+    if (lines.size() == Workload::most_waiting_lines) break;
+  }
+  return lines;
+}
+
+}  // namespace weir

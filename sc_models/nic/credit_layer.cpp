@@ -31,12 +31,12 @@ void CreditLayer::advance(Time time) {
 }
 
 void CreditLayer::rest_until(Time time) {
-  if (next_keepalive_ == never) return;
+  if (next_keepalive_ == never || time < next_keepalive_) return;
+  keepalive_due_.reset();
   // A round that is still on the wire at `time` holds up what follows it, so that one stays.
   const Time last_left_out = (time - keepalive_round_) / keepalive_period_ * keepalive_period_;
-  if (last_left_out < next_keepalive_ - keepalive_period_) return;
-  keepalive_due_.reset();
-  next_keepalive_ = last_left_out + std::min(keepalive_period_, never - last_left_out);
+  const Time resume = last_left_out + std::min(keepalive_period_, never - last_left_out);
+  next_keepalive_ = std::max(next_keepalive_, resume);
 }
 
 bool CreditLayer::may_send(Lane lane, std::size_t frame_size) const {

@@ -5,23 +5,22 @@
 #include <string>
 #include <vector>
 
+#include "weir/checkers/checked_switch.hpp"
+#include "weir/checkers/credit_monitor.hpp"
+#include "weir/checkers/drop_audit.hpp"
 #include "weir/checkers/failure_log.hpp"
-#include "weir/link/link_settings.hpp"
+#include "weir/checkers/forwarding.hpp"
+#include "weir/checkers/inventory.hpp"
+#include "weir/checkers/latency_histogram.hpp"
+#include "weir/checkers/pause_monitor.hpp"
+#include "weir/checkers/scoreboard.hpp"
+#include "weir/checkers/tally.hpp"
 #include "weir/results/result.hpp"
 #include "weir/verilated/pin_observer.hpp"
 #include "weir/verilated/switch_counters.hpp"
 #include "weir/verilated/switch_settings.hpp"
 
 namespace weir {
-
-/// What is plugged into a port.
-struct Attachment {
-  /// Such as "host3".
-  std::string peer;
-  LinkSettings link;
-  /// What the peer has for each lane.
-  Bytes peer_buffer;
-};
 
 /// Every check on one switch. It knows the settings and the pins, and trusts no RTL counter.
 class SwitchChecker final : public PinObserver {
@@ -40,13 +39,13 @@ class SwitchChecker final : public PinObserver {
 
   /// No packet is inside.
   bool empty() const;
-  /// On every link and VL, the last flow-control packet of each end counts all blocks sent, and
-  /// offers the whole window again. Always so on Ethernet.
+  /// On every lossless VL, in both directions, the latest FCCL less the sender's total blocks is
+  /// the receiver's whole window. Always so on Ethernet.
   bool credits_home() const;
   /// The last time that a packet entered, left or was dropped. Link control does not count.
   Time last_movement() const;
   /// Who waits for whom at `time`, a line each: "port 2 class 3 holds 5 packets for host2, which
-  /// gives no credit".
+  /// gives no credit (3 from host0, 2 from host1)".
   std::vector<std::string> waiting_for(Time time) const;
 
   /// The end-of-run checks, for a fabric that has come to rest.
@@ -58,6 +57,25 @@ class SwitchChecker final : public PinObserver {
   std::uint64_t ecn_marks() const;
   /// First beat in to first beat out.
   std::optional<Spread> latency() const;
+
+ private:
+  /// Fails and returns false if nothing is plugged into `port`.
+  bool in_use(PortId port, Time time) const;
+  void link_control(Direction direction, const PinFrame& seen);
+  void flow_control(Direction direction, const PinFrame& seen, Lane lane, bool damaged);
+  /// Empty if nothing waits for this output.
+  std::string describe_backlog(PortId port, Lane lane, Time time) const;
+
+  CheckedSwitch switch_;
+  Forwarding forwarding_{switch_};
+  Inventory inventory_{switch_};
+  Scoreboard scoreboard_{switch_, forwarding_, inventory_};
+  DropAudit drop_audit_;
+  CreditMonitor credits_{switch_, inventory_};
+  PauseMonitor pauses_{switch_};
+  Tally tally_{switch_};
+  LatencyHistogram latencies_{switch_.settings.clock_period};
+  Time last_movement_{};
 };
 
 }  // namespace weir

@@ -1,0 +1,147 @@
+#include "weir/checkers/drop_audit.hpp"
+
+#include <fmt/core.h>
+
+#include "weir/link/headroom.hpp"
+#include "weir/wire/quantity.hpp"
+
+namespace weir {
+namespace {
+
+/// How far the switch's count of a buffer may lag behind the pins.
+constexpr std::int64_t accounting_cycles = 16;
+
+}  // namespace
+
+DropAudit::DropAudit(const CheckedSwitch& checked, const Inventory& inventory, bool expect_lossless)
+    : switch_(checked),
+      inventory_(inventory),
+      expect_lossless_(expect_lossless),
+      faulty_(checked.ports()) {}
+
+void DropAudit::dropped(const InputDrop& drop, const Resident& packet) {
+  if (packet.decision.faults.any() || drop.reason == DropReason::malformed) {
+    faulty_[index(drop.port)] += switch_.in_cells(packet.bytes.size());
+  }
+  report(drop.time, {drop.port, packet.decision.in_lane}, packet, drop.reason,
+         objection(drop, packet), expect_lossless_ ? explanation(drop, packet) : "");
+}
+
+void DropAudit::dropped(const OutputDrop& drop, const Resident& packet) const {
+  const std::optional<Time>& lifetime = switch_.settings.lifetime;
+  const Time waited = drop.time - packet.first_beat;
+  std::string objection;
+  if (!switch_.infiniband() || !lifetime) {
+    objection = "no lifetime applies";
+  } else if (waited < *lifetime) {
+    objection = fmt::format("it had waited only {} of {}", pretty(waited), pretty(*lifetime));
+  }
+  report(drop.time, {drop.port, drop.lane}, packet, DropReason::lifetime, objection,
+         fmt::format("it had waited {} for {}", pretty(waited), switch_.at(drop.port).peer));
+}
+
+std::string DropAudit::objection(const InputDrop& drop, const Resident& packet) const {
+  const Decision& decision = packet.decision;
+  if (decision.has(drop.reason)) return {};
+  if (drop.reason == DropReason::crc) return "its CRC was good";
+  if (drop.reason == DropReason::lifetime) return "only an output drops for that reason";
+  // The switch may have read anything at all from headers that are not whole.
+  if (decision.has(DropReason::malformed)) return {};
+
+  switch (drop.reason) {
+    case DropReason::malformed: return decision.irregular ? "" : "its length fits its headers";
+    case DropReason::oversize:
+      return fmt::format("it has {} bytes and {} are allowed", packet.bytes.size(),
+                         switch_.settings.max_frame.count);
+    case DropReason::no_route: return "it has a route";
+    case DropReason::bad_lane: return "its lane is in use";
+    default: return decision.in_lane ? objection_to_full(drop, packet, *decision.in_lane) : "";
+  }
+}
+
+std::string DropAudit::objection_to_full(const InputDrop& drop, const Resident& packet,
+                                         Lane lane) const {
+  const SwitchSettings& settings = switch_.settings;
+  const bool lossless = switch_.lossless(drop.port, lane);
+  if (lossless != (drop.reason == DropReason::overflow)) {
+    return lossless ? "its lane is lossless" : "its lane is lossy";
+  }
+
+  Bytes capacity = settings.management_buffer;
+  if (lane != management_lane) {
+    const LaneBuffer& buffer = switch_.buffer(drop.port, lane);
+    // A dynamic threshold can fall to nothing.
+    capacity = buffer.alpha_log2 ? Bytes{} : buffer.limit;
+    if (lossless && !switch_.infiniband()) capacity += buffer.headroom;
+  }
+  // The switch may have decided at the first beat, leaving room for a longest frame. Since then
+  // the buffer can have lost a beat each cycle, and the rest of one packet.
+  const auto cycles = switch_.cycles(drop.time - packet.first_beat) + accounting_cycles;
+  const Bytes unseen = switch_.in_cells(settings.max_frame.count) * 2 +
+                       switch_.hardware.beat * cycles + faulty_[index(drop.port)];
+  Bytes all_held;
+  for (std::size_t each = 0; each < all_lanes; ++each) {
+    all_held += inventory_.possibly_held(drop.port, Lane(each));
+  }
+  const Bytes held = inventory_.possibly_held(drop.port, lane);
+  if (held + unseen >= capacity || all_held + unseen >= settings.buffer) return {};
+  return fmt::format("its lane held only {} of {} bytes", held.count, capacity.count);
+}
+
+std::string DropAudit::explanation(const InputDrop& drop, const Resident& packet) const {
+  const Lane lane = packet.decision.in_lane.value_or(management_lane);
+  switch (drop.reason) {
+    case DropReason::crc: return "it arrived with a bad CRC";
+    case DropReason::malformed:
+      return fmt::format("at {} it is a runt, or contradicts its headers",
+                         counted(packet.bytes.size(), "byte"));
+    case DropReason::oversize:
+      return fmt::format("it has {} bytes, and the longest frame allowed has {}",
+                         packet.bytes.size(), switch_.settings.max_frame.count);
+    case DropReason::no_route: return "no port leads to its destination";
+    case DropReason::bad_lane: return "its VL is not in use, or its service level maps to VL15";
+    case DropReason::tail:
+      return switch_.infiniband() ? "VL15 has no flow control, and its buffer was full"
+                                  : "this priority has no PFC, and its buffer was full";
+    case DropReason::overflow:
+      if (switch_.lossless(drop.port, lane)) return explain_overflow(drop.port, lane);
+      [[fallthrough]];
+    default: return "the switch refused it";
+  }
+}
+
+std::string DropAudit::explain_overflow(PortId port, Lane lane) const {
+  const Attachment& attached = switch_.at(port);
+  if (switch_.infiniband()) {
+    return fmt::format("{} sent more than the VL's {} bytes could hold", attached.peer,
+                       switch_.buffer(port, lane).limit.count);
+  }
+  const Bytes headroom = switch_.buffer(port, lane).headroom;
+  const Bytes cable = attached.link.rate.bytes_in(2 * attached.link.delay);
+  const Bytes formula = required_headroom(attached.link, switch_.settings.max_frame);
+  if (headroom >= formula) {
+    return fmt::format(
+        "the headroom of {} bytes meets the formula's {}, so {} was slow to pause or its frames "
+        "fill cells badly",
+        headroom.count, formula.count, attached.peer);
+  }
+  const std::string short_of_cable =
+      headroom >= cable ? ""
+                        : fmt::format("{} short of the {} that the cable alone holds, and ",
+                                      (cable - headroom).count, cable.count);
+  return fmt::format(
+      "the headroom of {} bytes is {}{} short of the formula's {}; raise "
+      "switch.pfc.headroom",
+      headroom.count, short_of_cable, (formula - headroom).count, formula.count);
+}
+
+void DropAudit::report(Time time, const Place& place, const Resident& packet, DropReason reason,
+                       const std::string& objection, const std::string& explanation) const {
+  if (objection.empty() && !expect_lossless_) return;
+  const std::string what =
+      fmt::format("{} was dropped ({})", switch_.describe(packet.bytes), name(reason));
+  if (!objection.empty()) switch_.fail("scoreboard", time, place, what + ", but " + objection);
+  if (expect_lossless_) switch_.fail("expect.lossless", time, place, what + ": " + explanation);
+}
+
+}  // namespace weir

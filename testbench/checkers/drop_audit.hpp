@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weir/checkers/inventory.hpp"
+
+namespace weir {
+
+/// Judges the reason that the switch gives for each drop, and explains drops that were not
+/// expected.
+class DropAudit {
+ public:
+  DropAudit(const CheckedSwitch& checked, const Inventory& inventory, bool expect_lossless);
+
+  /// `packet` has just been taken out of the inventory.
+  void dropped(const InputDrop& drop, const Resident& packet);
+  void dropped(const OutputDrop& drop, const Resident& packet) const;
+
+ private:
+  /// Why the reason cannot be true; empty if it can.
+  std::string objection(const InputDrop& drop, const Resident& packet) const;
+  std::string objection_to_full(const InputDrop& drop, const Resident& packet, Lane lane) const;
+  std::string explanation(const InputDrop& drop, const Resident& packet) const;
+  std::string explain_overflow(PortId port, Lane lane) const;
+  void report(Time time, const Place& place, const Resident& packet, DropReason reason,
+              const std::string& objection, const std::string& explanation) const;
+
+  const CheckedSwitch& switch_;
+  const Inventory& inventory_;
+  bool expect_lossless_;
+  /// By input: frames with a fault, which may wait in the buffer to leave as errored frames.
+  std::vector<Bytes> faulty_;
+};
+
+}  // namespace weir

@@ -1,0 +1,165 @@
+#include "weir/checkers/forwarding.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "weir/wire/random.hpp"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t lrh_size = 8;
+constexpr std::size_t smallest_transport_packet = 24;  // LRH, BTH and ICRC
+constexpr std::uint8_t management_vl = 15;
+
+constexpr std::size_t ether_type_offset = 12;
+constexpr std::size_t tag_size = 4;
+constexpr std::size_t smallest_ethernet_frame = 60;
+constexpr unsigned customer_tag = 0x8100, service_tag = 0x88A8;
+constexpr unsigned type_ipv4 = 0x0800, type_ipv6 = 0x86DD, type_roce_v1 = 0x8915;
+
+constexpr std::size_t ipv4_size = 20, ipv4_checksum_offset = 10, ipv4_destination_offset = 16;
+// A GRH has the layout of an IPv6 header.
+constexpr std::size_t ipv6_size = 40, ipv6_destination_offset = 24;
+
+unsigned word_at(ByteView bytes, std::size_t offset) {
+  return bytes[offset] << 8 | bytes[offset + 1];
+}
+
+void add_fault(Decision& decision, DropReason fault) { decision.faults.set(index(fault)); }
+
+/// The ECN bits within the second byte of the header.
+std::uint8_t ecn_mask(const EcnField& field) { return field.ipv4 ? 0x03 : 0x30; }
+
+Address ip_destination(ByteView header, bool ipv4) {
+  if (ipv4) {
+    return Address::ipv4(word_at(header, ipv4_destination_offset) << 16 |
+                         word_at(header, ipv4_destination_offset + 2));
+  }
+  Address address;
+  std::ranges::copy(header.subspan(ipv6_destination_offset, address.bytes.size()),
+                    address.bytes.begin());
+  return address;
+}
+
+bool equal_between(ByteView a, ByteView b, std::size_t from, std::size_t to) {
+  return std::equal(a.data() + from, a.data() + to, b.data() + from);
+}
+
+bool is_marked_copy(ByteView in, const EcnField& field, ByteView out) {
+  const std::size_t ecn = field.header + 1;
+  if (out[ecn] != (in[ecn] | ecn_mask(field)) || !equal_between(in, out, 0, ecn)) return false;
+  if (!field.ipv4) return equal_between(in, out, ecn + 1, in.size());
+
+  // The header's one's-complement sum must stay what it was, even if it was wrong.
+  const std::size_t checksum = field.header + ipv4_checksum_offset;
+  const auto sum = [&](ByteView frame) { return (frame[ecn] + word_at(frame, checksum)) % 0xFFFF; };
+  return sum(in) == sum(out) && equal_between(in, out, ecn + 1, checksum) &&
+         equal_between(in, out, checksum + 2, in.size());
+}
+
+}  // namespace
+
+std::size_t stated_size(ByteView packet) {
+  return packet.size() < 6 ? 0 : (word_at(packet, 4) & 0x7FF) * 4;
+}
+
+std::size_t Forwarding::AddressHash::operator()(const Address& address) const {
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(address.bytes);
+  return mix(halves[0] * golden_step + halves[1]);
+}
+
+Forwarding::Forwarding(const CheckedSwitch& checked) : switch_(checked) {
+  for (const Route& route : checked.settings.routes) routes_[route.destination] = route.ports;
+  for (std::size_t port = 0; port < checked.ports(); ++port) all_ports_.push_back(PortId(port));
+}
+
+Decision Forwarding::decide(PortId input, const Frame& frame) const {
+  const SwitchSettings& settings = switch_.settings;
+  Decision decision;
+  decision.in_lane = settings.classes.lane_of(settings.link, frame.bytes);
+  if (switch_.infiniband()) {
+    read_infiniband(input, frame.bytes, decision);
+  } else {
+    read_ethernet(frame.bytes, decision);
+  }
+
+  const auto is_output = [&](PortId port) { return !decision.multicast || port != input; };
+  if (std::ranges::none_of(decision.ports, is_output)) add_fault(decision, DropReason::no_route);
+  if (frame.errored) add_fault(decision, DropReason::crc);
+  if (frame.bytes.size() > settings.max_frame.count) add_fault(decision, DropReason::oversize);
+  return decision;
+}
+
+void Forwarding::read_infiniband(PortId input, ByteView frame, Decision& decision) const {
+  if (frame.size() < lrh_size || stated_size(frame) != frame.size()) {
+    return add_fault(decision, DropReason::malformed);
+  }
+  decision.irregular = frame.size() < smallest_transport_packet;
+  look_up(Address::lid(word_at(frame, 2)), decision);
+
+  const std::uint8_t vl = switch_.settings.classes.sl_to_vl[frame[1] >> 4];
+  if (decision.in_lane == management_lane) {
+    decision.out_lane = management_lane;
+  } else if (decision.in_lane && switch_.lossless(input, *decision.in_lane) && vl < data_lanes) {
+    decision.out_lane = Lane{vl};
+  } else {
+    add_fault(decision, DropReason::bad_lane);
+  }
+}
+
+void Forwarding::read_ethernet(ByteView frame, Decision& decision) const {
+  std::size_t offset = ether_type_offset;
+  const auto type = [&] { return offset + 2 <= frame.size() ? word_at(frame, offset) : 0; };
+  for (int tags = 0; tags < 2 && (type() == customer_tag || type() == service_tag); ++tags) {
+    offset += tag_size;
+  }
+  const bool ipv4 = type() == type_ipv4;
+  const bool ip = ipv4 || type() == type_ipv6 || type() == type_roce_v1;
+  const std::size_t start = offset + 2;
+  const std::size_t header_size = ipv4 ? ipv4_size : ipv6_size;
+  if (!decision.in_lane || frame.size() < start + (ip ? header_size : 0)) {
+    return add_fault(decision, DropReason::malformed);
+  }
+  decision.out_lane = *decision.in_lane;
+  decision.irregular = frame.size() < smallest_ethernet_frame;
+
+  if (!ip) {
+    decision.multicast = (frame[0] & 1) != 0;
+    if (decision.multicast) decision.ports = all_ports_;
+    return;
+  }
+  const ByteView header = frame.subspan(start);
+  look_up(ip_destination(header, ipv4), decision);
+  const std::size_t length = ipv4 ? word_at(header, 2) : ipv6_size + word_at(header, 4);
+  decision.irregular |= length < header_size || length > header.size();
+
+  const EcnField field{.header = start, .ipv4 = ipv4};
+  const bool ect = std::has_single_bit(static_cast<unsigned>(header[1] & ecn_mask(field)));
+  if (ect && switch_.settings.ecn.enabled) decision.markable = field;
+}
+
+void Forwarding::look_up(const Address& destination, Decision& decision) const {
+  decision.multicast = destination.multicast();
+  if (const auto route = routes_.find(destination); route != routes_.end()) {
+    decision.ports = route->second;
+  } else if (decision.multicast) {
+    decision.ports = all_ports_;
+  }
+}
+
+Likeness Forwarding::compare(ByteView in, const Decision& decision, ByteView out) const {
+  if (in.size() != out.size() || in.empty()) return Likeness::different;
+  if (switch_.infiniband()) {
+    const std::size_t vl =
+        decision.out_lane == management_lane ? management_vl : index(decision.out_lane);
+    const bool same = out[0] == (vl << 4 | (in[0] & 0x0F)) && equal_between(in, out, 1, in.size());
+    return same ? Likeness::same : Likeness::different;
+  }
+  if (equal_between(in, out, 0, in.size())) return Likeness::same;
+  const bool marked = decision.markable && is_marked_copy(in, *decision.markable, out);
+  return marked ? Likeness::marked : Likeness::different;
+}
+
+}  // namespace weir

@@ -1,0 +1,141 @@
+#include "weir/checkers/inventory.hpp"
+
+#include <algorithm>
+
+namespace weir {
+namespace {
+
+OrderedQueue::Key key_of(const Resident& packet) {
+  return {packet.input, packet.decision.out_lane, packet.decision.multicast};
+}
+
+}  // namespace
+
+Inventory::Inventory(const CheckedSwitch& checked)
+    : switch_(checked),
+      outputs_(checked.ports()),
+      recent_(checked.ports()),
+      holdings_(checked.ports() * all_lanes, {.by_output = std::vector<Share>(checked.ports())}) {}
+
+Resident& Inventory::admit(const PinFrame& seen, const Decision& decision) {
+  if (gone_.size() <= remembered) gone_.push_front(&pool_.emplace_back());
+  Resident& packet = *gone_.front();
+  gone_.pop_front();
+
+  packet.bytes = seen.frame.bytes;
+  packet.input = seen.port;
+  packet.number = seen.number;
+  packet.first_beat = seen.first_beat;
+  packet.last_beat = seen.last_beat;
+  packet.decision = decision;
+  packet.state = Resident::State::inside;
+  packet.seen_leaving = false;
+  recent_[index(seen.port)][seen.number % recent_frames] = &packet;
+  ++inside_;
+  if (decision.faults.any()) return packet;
+
+  const Bytes cells = switch_.in_cells(packet.bytes.size());
+  Holding& held = holding(packet);
+  held.total += cells;
+  held.largest_packet = std::max(held.largest_packet, cells);
+  for (const PortId output : decision.ports) {
+    if (decision.multicast && output == seen.port) continue;
+    queue(output, key_of(packet)).packets.push_back(&packet);
+    share(packet, output) += cells;
+    ++packet.owed;
+  }
+  return packet;
+}
+
+void Inventory::release(Resident& packet, PortId output, Resident::State state) {
+  if (unqueue(packet, output) && packet.owed == 0) retire(packet, state);
+}
+
+void Inventory::discard(Resident& packet) {
+  for (const PortId output : packet.decision.ports) {
+    if (packet.owed != 0) unqueue(packet, output);
+  }
+  retire(packet, Resident::State::dropped);
+}
+
+void Inventory::let_overtake(const Resident& packet, PortId output) {
+  OrderedQueue::Key aside = key_of(packet);
+  aside.overtaken = true;
+  // Making this queue may move the other, so it comes first.
+  auto& to = queue(output, aside).packets;
+  auto& from = queue(output, key_of(packet)).packets;
+  to.splice(to.end(), from, from.begin(), std::ranges::find(from, &packet));
+}
+
+Resident* Inventory::recent(PortId input, std::uint64_t number) {
+  Resident* packet = recent_[index(input)][number % recent_frames];
+  return packet != nullptr && packet->input == input && packet->number == number ? packet : nullptr;
+}
+
+Bytes Inventory::certainly_held(PortId input, Lane lane) const {
+  const Holding& held = holdings_[slot(input, lane)];
+  // Past the crossbar are a full egress FIFO, and the part of a packet that is already on the wire.
+  const Bytes crossed = switch_.hardware.egress_fifo + held.largest_packet;
+  Bytes unicast, multicast;
+  for (const Share& waiting : held.by_output) {
+    unicast += std::max(waiting.unicast, crossed) - crossed;
+    multicast = std::max(multicast, std::max(waiting.multicast, crossed) - crossed);
+  }
+  return unicast + multicast;
+}
+
+Inventory::Holding& Inventory::holding(const Resident& packet) {
+  return holdings_[slot(packet.input, packet.decision.in_lane.value_or(Lane{}))];
+}
+
+Bytes& Inventory::share(const Resident& packet, PortId output) {
+  Share& waiting = holding(packet).by_output[index(output)];
+  return packet.decision.multicast ? waiting.multicast : waiting.unicast;
+}
+
+OrderedQueue& Inventory::queue(PortId output, const OrderedQueue::Key& key) {
+  std::vector<OrderedQueue>& queues = outputs_[index(output)];
+  const auto found = std::ranges::find(queues, key, &OrderedQueue::key);
+  if (found != queues.end()) return *found;
+  return queues.emplace_back(OrderedQueue{key, std::pmr::list<Resident*>{&nodes_}});
+}
+
+bool Inventory::unqueue(Resident& packet, PortId output) {
+  std::vector<OrderedQueue>& queues = outputs_[index(output)];
+  for (OrderedQueue& candidate : queues) {
+    OrderedQueue::Key key = candidate.key;
+    key.overtaken = false;
+    if (key != key_of(packet)) continue;
+
+    // A packet that leaves is at the front, and one that its input drops is at the back.
+    auto& packets = candidate.packets;
+    if (packets.back() == &packet) {
+      packets.pop_back();
+    } else if (const auto at = std::ranges::find(packets, &packet); at != packets.end()) {
+      packets.erase(at);
+    } else {
+      continue;
+    }
+    if (packets.empty()) {
+      if (&candidate != &queues.back()) candidate = std::move(queues.back());
+      queues.pop_back();
+    }
+    Bytes& waiting = share(packet, output);
+    waiting = waiting - switch_.in_cells(packet.bytes.size());
+    --packet.owed;
+    return true;
+  }
+  return false;
+}
+
+void Inventory::retire(Resident& packet, Resident::State state) {
+  if (packet.decision.faults.none()) {
+    Holding& held = holding(packet);
+    held.total = held.total - switch_.in_cells(packet.bytes.size());
+  }
+  packet.state = state;
+  gone_.push_back(&packet);
+  --inside_;
+}
+
+}  // namespace weir

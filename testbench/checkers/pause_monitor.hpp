@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "weir/checkers/checked_switch.hpp"
+#include "weir/verilated/pin_observer.hpp"
+#include "weir/wire/flow_control.hpp"
+
+namespace weir {
+
+/// Checks that the switch and its peers obey each other's PFC frames on lossless priorities.
+class PauseMonitor {
+ public:
+  explicit PauseMonitor(const CheckedSwitch& checked);
+
+  /// A good PFC frame crossed the pins.
+  void request(Direction direction, const PinFrame& seen, const PauseRequest& request);
+  /// A good frame on a data lane crossed the pins.
+  void frame(Direction direction, const PinFrame& seen, Lane lane) const;
+
+  /// Whether the last request to the sender in `direction` is still running at `time`.
+  bool paused(Direction direction, PortId port, Lane lane, Time time) const;
+
+ private:
+  /// From a PFC frame's last beat at the pins until its time runs out, refreshes included.
+  struct Pause {
+    Time from, until;
+  };
+
+  /// The frames of one port in one direction.
+  struct Sender {
+    /// From a PFC frame at the pins to its effect at the pins: `shift`, give or take `allowance`.
+    Time shift{}, allowance{};
+    Time response{};
+    /// How long after its end a pause can still concern a frame that has not been told.
+    Time memory{};
+    std::array<std::vector<Pause>, data_lanes> pauses;
+  };
+
+  static std::size_t slot(Direction direction, PortId port) {
+    return index(port) * 2 + index(direction);
+  }
+
+  const CheckedSwitch& switch_;
+  std::vector<Sender> senders_;
+};
+
+}  // namespace weir

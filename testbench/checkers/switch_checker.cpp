@@ -1,0 +1,163 @@
+#include "weir/checkers/switch_checker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cassert>
+#include <map>
+#include <utility>
+
+namespace weir {
+
+SwitchChecker::SwitchChecker(std::string name, const Hardware& hardware,
+                             const SwitchSettings& settings, std::vector<Attachment> attachments,
+                             bool expect_lossless, FailureLog& log)
+    : switch_{std::move(name), hardware, settings, std::move(attachments), log},
+      drop_audit_(switch_, inventory_, expect_lossless) {
+  assert(settings.ports.size() == switch_.ports());
+}
+
+SwitchChecker::~SwitchChecker() = default;
+
+void SwitchChecker::entered(const PinFrame& seen) {
+  if (!in_use(seen.port, seen.last_beat)) return;
+  if (is_link_control(switch_.settings.link, seen.frame)) return link_control(Direction::in, seen);
+  last_movement_ = seen.last_beat;
+
+  const Decision decision = forwarding_.decide(seen.port, seen.frame);
+  scoreboard_.entered(seen, decision);
+  if (!decision.in_lane) return;
+  tally_.entered(seen.port, *decision.in_lane, seen.frame.bytes.size());
+  flow_control(Direction::in, seen, *decision.in_lane, decision.damaged());
+}
+
+void SwitchChecker::left(const PinFrame& seen) {
+  const SwitchSettings& settings = switch_.settings;
+  if (!in_use(seen.port, seen.last_beat)) return;
+  if (is_link_control(settings.link, seen.frame)) return link_control(Direction::out, seen);
+  last_movement_ = seen.last_beat;
+
+  const auto [packet, marked] = scoreboard_.left(seen);
+  if (packet != nullptr) latencies_.add(seen.first_beat - packet->first_beat);
+  const std::optional<Lane> lane = settings.classes.lane_of(settings.link, seen.frame.bytes);
+  if (seen.frame.errored) {
+    tally_.left_errored(seen.port);
+  } else if (lane) {
+    tally_.left(seen.port, *lane, seen.frame.bytes.size(), marked);
+  }
+  if (lane) flow_control(Direction::out, seen, *lane, seen.frame.errored);
+}
+
+void SwitchChecker::dropped(const InputDrop& drop) {
+  if (!in_use(drop.port, drop.time)) return;
+  last_movement_ = drop.time;
+  tally_.dropped(drop.port, drop.reason);
+  const Resident* packet = scoreboard_.dropped(drop);
+  if (packet == nullptr) return;
+  if (const std::optional<Lane> lane = packet->decision.in_lane) {
+    tally_.refused(drop.port, *lane, packet->bytes.size());
+  }
+  drop_audit_.dropped(drop, *packet);
+}
+
+void SwitchChecker::dropped(const OutputDrop& drop) {
+  if (!in_use(drop.port, drop.time)) return;
+  last_movement_ = drop.time;
+  tally_.dropped(drop.port, DropReason::lifetime);
+  if (const Resident* packet = scoreboard_.dropped(drop)) drop_audit_.dropped(drop, *packet);
+}
+
+void SwitchChecker::underran(PortId port, Time time) {
+  switch_.fail("underrun", time, Place{port},
+               "the transmit MAC ran out of bytes in the middle of a frame");
+}
+
+void SwitchChecker::asserted(Time time, const std::string& message) {
+  switch_.fail("assertion", time, std::nullopt, message);
+}
+
+bool SwitchChecker::empty() const { return inventory_.empty(); }
+bool SwitchChecker::credits_home() const { return credits_.home(); }
+Time SwitchChecker::last_movement() const { return last_movement_; }
+
+std::vector<std::string> SwitchChecker::waiting_for(Time time) const {
+  std::vector<std::string> lines, held_back;
+  for (std::size_t number = 0; number < switch_.ports() * all_lanes; ++number) {
+    const auto port = PortId(number / all_lanes);
+    const auto lane = Lane(number % all_lanes);
+    if (std::string line = describe_backlog(port, lane, time); !line.empty()) {
+      lines.push_back(std::move(line));
+    }
+    const std::string& peer = switch_.at(port).peer;
+    if (pauses_.paused(Direction::in, port, lane, time)) {
+      held_back.push_back(fmt::format("{} is pausing {}", Place{port, lane}.text(), peer));
+    } else if (credits_.starved(Direction::in, port, lane, switch_.settings.max_frame.count)) {
+      held_back.push_back(fmt::format("{} gives {} no credit", Place{port, lane}.text(), peer));
+    }
+  }
+  lines.insert(lines.end(), held_back.begin(), held_back.end());
+  return lines;
+}
+
+void SwitchChecker::finish(Time time, const SwitchCounters& counters) {
+  scoreboard_.finish(time);
+  credits_.finish(time);
+  tally_.finish(time, counters);
+}
+
+std::uint64_t SwitchChecker::drops() const { return tally_.drops(); }
+std::uint64_t SwitchChecker::pause_frames() const { return tally_.pause_frames(); }
+std::uint64_t SwitchChecker::ecn_marks() const { return tally_.ecn_marks(); }
+std::optional<Spread> SwitchChecker::latency() const { return latencies_.spread(); }
+
+bool SwitchChecker::in_use(PortId port, Time time) const {
+  if (index(port) < switch_.ports()) return true;
+  switch_.fail("scoreboard", time, Place{port}, "a frame was seen at a port that is not in use");
+  return false;
+}
+
+void SwitchChecker::link_control(Direction direction, const PinFrame& seen) {
+  if (seen.frame.errored) return;
+  if (switch_.infiniband()) {
+    if (const auto update = decode_credit_update(seen.frame)) {
+      credits_.update(direction, seen, *update);
+    }
+  } else if (const auto request = decode_pause_request(seen.frame.bytes)) {
+    pauses_.request(direction, seen, *request);
+    tally_.paused(direction, seen.port, *request);
+  }
+}
+
+void SwitchChecker::flow_control(Direction direction, const PinFrame& seen, Lane lane,
+                                 bool damaged) {
+  if (switch_.infiniband()) {
+    credits_.packet(direction, seen, lane, damaged);
+  } else if (!damaged) {
+    pauses_.frame(direction, seen, lane);
+  }
+}
+
+std::string SwitchChecker::describe_backlog(PortId port, Lane lane, Time time) const {
+  std::map<PortId, std::size_t> by_input;
+  std::size_t packets = 0, longest_head = 0;
+  for (const OrderedQueue& queue : inventory_.queues(port)) {
+    if (queue.key.lane != lane) continue;
+    by_input[queue.key.input] += queue.packets.size();
+    packets += queue.packets.size();
+    longest_head = std::max(longest_head, queue.packets.front()->bytes.size());
+  }
+  if (packets == 0) return {};
+
+  std::string_view why = "is ready for more";
+  if (pauses_.paused(Direction::out, port, lane, time)) why = "has paused it";
+  if (credits_.starved(Direction::out, port, lane, longest_head)) why = "gives no credit";
+  std::string sources;
+  for (const auto& [input, count] : by_input) {
+    sources +=
+        fmt::format("{}{} from {}", sources.empty() ? "" : ", ", count, switch_.at(input).peer);
+  }
+  return fmt::format("{} holds {} for {}, which {} ({})", Place{port, lane}.text(),
+                     counted(packets, "packet"), switch_.at(port).peer, why, sources);
+}
+
+}  // namespace weir

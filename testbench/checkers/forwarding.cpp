@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "weir/wire/big_endian.hpp"
+#include "weir/wire/ethernet.hpp"
 #include "weir/wire/random.hpp"
 
 namespace weir {
@@ -13,19 +15,9 @@ constexpr std::size_t lrh_size = 8;
 constexpr std::size_t smallest_transport_packet = 24;  // LRH, BTH and ICRC
 constexpr std::uint8_t management_vl = 15;
 
-constexpr std::size_t ether_type_offset = 12;
-constexpr std::size_t tag_size = 4;
-constexpr std::size_t smallest_ethernet_frame = 60;
-constexpr unsigned customer_tag = 0x8100, service_tag = 0x88A8;
-constexpr unsigned type_ipv4 = 0x0800, type_ipv6 = 0x86DD, type_roce_v1 = 0x8915;
-
 constexpr std::size_t ipv4_size = 20, ipv4_checksum_offset = 10, ipv4_destination_offset = 16;
 // A GRH has the layout of an IPv6 header.
 constexpr std::size_t ipv6_size = 40, ipv6_destination_offset = 24;
-
-unsigned word_at(ByteView bytes, std::size_t offset) {
-  return bytes[offset] << 8 | bytes[offset + 1];
-}
 
 void add_fault(Decision& decision, DropReason fault) { decision.faults.set(index(fault)); }
 
@@ -33,10 +25,7 @@ void add_fault(Decision& decision, DropReason fault) { decision.faults.set(index
 std::uint8_t ecn_mask(const EcnField& field) { return field.ipv4 ? 0x03 : 0x30; }
 
 Address ip_destination(ByteView header, bool ipv4) {
-  if (ipv4) {
-    return Address::ipv4(word_at(header, ipv4_destination_offset) << 16 |
-                         word_at(header, ipv4_destination_offset + 2));
-  }
+  if (ipv4) return Address::ipv4(load_field<4>(header, ipv4_destination_offset));
   Address address;
   std::ranges::copy(header.subspan(ipv6_destination_offset, address.bytes.size()),
                     address.bytes.begin());
@@ -54,7 +43,9 @@ bool is_marked_copy(ByteView in, const EcnField& field, ByteView out) {
 
   // The header's one's-complement sum must stay what it was, even if it was wrong.
   const std::size_t checksum = field.header + ipv4_checksum_offset;
-  const auto sum = [&](ByteView frame) { return (frame[ecn] + word_at(frame, checksum)) % 0xFFFF; };
+  const auto sum = [&](ByteView frame) {
+    return (frame[ecn] + load_field<2>(frame, checksum)) % 0xFFFF;
+  };
   return sum(in) == sum(out) && equal_between(in, out, ecn + 1, checksum) &&
          equal_between(in, out, checksum + 2, in.size());
 }
@@ -62,7 +53,7 @@ bool is_marked_copy(ByteView in, const EcnField& field, ByteView out) {
 }  // namespace
 
 std::size_t stated_size(ByteView packet) {
-  return packet.size() < 6 ? 0 : (word_at(packet, 4) & 0x7FF) * 4;
+  return packet.size() < 6 ? 0 : (load_field<2>(packet, 4) & 0x7FF) * 4;
 }
 
 std::size_t Forwarding::AddressHash::operator()(const Address& address) const {
@@ -97,7 +88,7 @@ void Forwarding::read_infiniband(PortId input, ByteView frame, Decision& decisio
     return add_fault(decision, DropReason::malformed);
   }
   decision.irregular = frame.size() < smallest_transport_packet;
-  look_up(Address::lid(word_at(frame, 2)), decision);
+  look_up(Address::lid(load_field<2>(frame, 2)), decision);
 
   const std::uint8_t vl = switch_.settings.classes.sl_to_vl[frame[1] >> 4];
   if (decision.in_lane == management_lane) {
@@ -110,14 +101,11 @@ void Forwarding::read_infiniband(PortId input, ByteView frame, Decision& decisio
 }
 
 void Forwarding::read_ethernet(ByteView frame, Decision& decision) const {
-  std::size_t offset = ether_type_offset;
-  const auto type = [&] { return offset + 2 <= frame.size() ? word_at(frame, offset) : 0; };
-  for (int tags = 0; tags < 2 && (type() == customer_tag || type() == service_tag); ++tags) {
-    offset += tag_size;
-  }
-  const bool ipv4 = type() == type_ipv4;
-  const bool ip = ipv4 || type() == type_ipv6 || type() == type_roce_v1;
-  const std::size_t start = offset + 2;
+  const std::optional<EthernetHeader> ethernet = decode_ethernet(frame);
+  if (!ethernet) return add_fault(decision, DropReason::malformed);
+  const bool ipv4 = ethernet->type == ethertype::ipv4;
+  const bool ip = ipv4 || ethernet->type == ethertype::ipv6 || ethernet->type == ethertype::roce_v1;
+  const std::size_t start = ethernet->size;
   const std::size_t header_size = ipv4 ? ipv4_size : ipv6_size;
   if (!decision.in_lane || frame.size() < start + (ip ? header_size : 0)) {
     return add_fault(decision, DropReason::malformed);
@@ -132,7 +120,7 @@ void Forwarding::read_ethernet(ByteView frame, Decision& decision) const {
   }
   const ByteView header = frame.subspan(start);
   look_up(ip_destination(header, ipv4), decision);
-  const std::size_t length = ipv4 ? word_at(header, 2) : ipv6_size + word_at(header, 4);
+  const std::size_t length = ipv4 ? load_field<2>(header, 2) : ipv6_size + load_field<2>(header, 4);
   decision.irregular |= length < header_size || length > header.size();
 
   const EcnField field{.header = start, .ipv4 = ipv4};

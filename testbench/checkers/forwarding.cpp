@@ -140,9 +140,12 @@ void Forwarding::look_up(const Address& destination, Decision& decision) const {
 Likeness Forwarding::compare(ByteView in, const Decision& decision, ByteView out) const {
   if (in.size() != out.size() || in.empty()) return Likeness::different;
   if (switch_.infiniband()) {
-    const std::size_t vl =
-        decision.out_lane == management_lane ? management_vl : index(decision.out_lane);
-    const bool same = out[0] == (vl << 4 | (in[0] & 0x0F)) && equal_between(in, out, 1, in.size());
+    const auto vl = decision.out_lane == management_lane
+                        ? management_vl
+                        : static_cast<std::uint8_t>(decision.out_lane);
+    // A packet with a fault has no right VL, and must be recognised on any.
+    const bool same = (out[0] >> 4 == vl || decision.faults.any()) &&
+                      (out[0] & 0x0F) == (in[0] & 0x0F) && equal_between(in, out, 1, in.size());
     return same ? Likeness::same : Likeness::different;
   }
   if (equal_between(in, out, 0, in.size())) return Likeness::same;

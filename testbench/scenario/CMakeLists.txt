@@ -1,1 +1,3 @@
-weir_library(scenario PUBLIC weir::replay weir::verilated)
+weir_library(scenario SOURCES codec.cpp document.cpp keys.cpp load.cpp nearest.cpp write.cpp
+             PUBLIC weir::replay weir::verilated
+             PRIVATE weir::examples tomlplusplus::tomlplusplus)

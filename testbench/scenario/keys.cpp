@@ -1,0 +1,290 @@
+#include "weir/scenario/keys.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "weir/nic/verbs.hpp"
+#include "weir/scenario/codec.hpp"
+#include "weir/wire/input_error.hpp"
+
+namespace weir {
+namespace {
+
+using namespace codec;
+using Keys = std::vector<Key>;
+
+constexpr unsigned most_hosts = 128;
+constexpr std::uint64_t most_messages = 1'000'000'000;
+constexpr Bytes largest_buffer{1 << 30};
+constexpr Time longest_time = std::chrono::days{1};
+constexpr Time shortest_time = std::chrono::nanoseconds{1};
+
+template <typename T>
+Key key(std::string name, T& field, const Codec<T>& codec, bool applies = true) {
+  return {std::move(name), [&field, codec](const Value& value) { field = codec.read(value); },
+          [&field, codec] { return codec.write(field); }, applies};
+}
+
+/// A key that is read but not written.
+Key unwritten(Key read_only) {
+  read_only.write = [] { return std::nullopt; };
+  return read_only;
+}
+
+/// A key whose `words` all mean the same to this version, so that it needs no field.
+Key fixed(std::string name, const Words& words, const Words& planned) {
+  const Key only{std::move(name), [=](const Value& value) { choose(value, words, planned); },
+                 [=] { return toml_string(words.front()); }};
+  return words.size() == 1 ? only : unwritten(only);
+}
+
+template <std::size_t count>
+Codec<std::array<std::uint8_t, count>> byte_array(const Codec<std::uint8_t>& item) {
+  using Array = std::array<std::uint8_t, count>;
+  return converted<Array>(
+      list(item, count, count),
+      [](const std::vector<std::uint8_t>& bytes) {
+        Array field{};
+        std::ranges::copy(bytes, field.begin());
+        return field;
+      },
+      [](const Array& field) { return std::vector(field.begin(), field.end()); });
+}
+
+/// A list of priorities, held as a flag for each.
+template <typename Flags>
+Codec<Flags> priority_set() {
+  return converted<Flags>(
+      list(integer<std::size_t>(0, data_lanes - 1), 0, data_lanes),
+      [](const std::vector<std::size_t>& priorities) {
+        Flags field{};
+        for (const std::size_t priority : priorities) field[priority] = true;
+        return field;
+      },
+      [](const Flags& field) {
+        std::vector<std::size_t> priorities;
+        for (std::size_t priority = 0; priority < data_lanes; ++priority) {
+          if (field[priority]) priorities.push_back(priority);
+        }
+        return priorities;
+      });
+}
+
+Codec<std::uint8_t> data_lane() { return integer<std::uint8_t>(0, data_lanes - 1); }
+
+Codec<std::uint8_t> virtual_lane() {
+  return {[](const Value& value) -> std::uint8_t {
+            const auto vl = integer<std::uint8_t>(0, 15).read(value);
+            if (vl < data_lanes || vl == 15) return vl;
+            throw InputError(fmt::format("there is no VL {}; use 0 to 7, or 15 to drop", vl));
+          },
+          data_lane().write};
+}
+
+Codec<std::vector<VlWeight>> vl_table() {
+  const Codec<VlWeight> entry{
+      [](const Value& value) {
+        const std::vector<Value> pair = items(value);
+        if (pair.size() != 2) throw InputError("expected [vl, blocks] pairs, as in [[0, 64]]");
+        return VlWeight{data_lane().read(pair[0]), integer<std::uint8_t>(0, 255).read(pair[1])};
+      },
+      [](const VlWeight& field) { return fmt::format("[{}, {}]", field.vl, field.blocks); }};
+  return list(entry, 0, vl_table_entries);
+}
+
+/// A name may hold a comma, so only an array is a list of files.
+Codec<std::vector<std::string>> file_names() {
+  const Codec<std::string> name{[](const Value& value) {
+                                  if (scalar(value).empty()) throw InputError("the name is empty");
+                                  return value.text;
+                                },
+                                toml_string};
+  const auto names = list(name, 0, std::numeric_limits<std::size_t>::max());
+  return {[=](const Value& value) {
+            return value.items ? names.read(value) : std::vector{name.read(value)};
+          },
+          names.write};
+}
+
+/// A map is given whole as an array or by entry as a table. Its changed entries are written.
+template <std::size_t count>
+void add_map_keys(Keys& keys, const std::string& name, std::array<std::uint8_t, count>& map,
+                  const std::array<std::uint8_t, count>& usual, const Codec<std::uint8_t>& item) {
+  keys.push_back(unwritten(key(name, map, byte_array<count>(item))));
+  for (std::size_t from = 0; from < count; ++from) {
+    const Key entry = key(fmt::format("{}.{}", name, from), map[from], item);
+    keys.push_back(map[from] == usual[from] ? unwritten(entry) : entry);
+  }
+}
+
+Keys fabric_keys(FabricSection& fabric) {
+  Keys keys{
+      key("fabric.link", fabric.link, or_auto(choice(link_names))),
+      fixed("fabric.topology", {"single"}, {"leaf-spine", "fat-tree", "rail", "dragonfly", "file"}),
+      key("fabric.hosts", fabric.hosts, or_auto(integer<unsigned>(2, most_hosts))),
+      key("fabric.rate", fabric.rate, rate(gbps(1))),
+      key("fabric.delay", fabric.delay, delay()),
+      key("fabric.mtu", fabric.mtu, or_auto(mtu())),
+      fixed("fabric.routing", {"ecmp", "static"}, {"flowlet", "adaptive", "spray"}),
+  };
+  for (auto& [name, link] : fabric.links) {
+    keys.push_back(key("fabric.links." + name + ".rate", link.rate, or_auto(rate(gbps(1)))));
+    keys.push_back(key("fabric.links." + name + ".delay", link.delay, or_auto(delay())));
+  }
+  return keys;
+}
+
+Keys switch_keys(SwitchSection& section) {
+  const Codec<Bytes> threshold = size({}, largest_buffer);
+  Keys keys{
+      key("switch.buffer", section.buffer, or_auto(size({1}, largest_buffer))),
+      key("switch.forwarding", section.cut_through, choice(forwarding_names)),
+      key("switch.speedup", section.speedup, real(1, 4)),
+      key("switch.alpha", section.alpha_log2, or_off(alpha())),
+      key("switch.trust", section.classes.trust, choice(trust_names)),
+      key("switch.lifetime", section.lifetime,
+          or_off(time(shortest_time, longest_time), SwitchSection{}.lifetime)),
+      key("switch.pfc.enabled", section.pfc.enabled, boolean()),
+      key("switch.pfc.priorities", section.pfc.priorities,
+          or_auto(priority_set<std::bitset<data_lanes>>())),
+      key("switch.pfc.xoff", section.pfc.xoff, or_auto(threshold)),
+      key("switch.pfc.xon", section.pfc.xon, or_auto(threshold)),
+      key("switch.pfc.headroom", section.pfc.headroom, or_auto(threshold)),
+      key("switch.pfc.quanta", section.pfc.quanta, integer<std::uint16_t>(1, 0xFFFF)),
+      key("switch.ecn.enabled", section.ecn.enabled, boolean()),
+      key("switch.ecn.kmin", section.ecn.kmin, threshold),
+      key("switch.ecn.kmax", section.ecn.kmax, threshold),
+      key("switch.ecn.pmax", section.ecn.pmax, real(0, 1)),
+      key("switch.scheduler.strict", section.ets.strict,
+          priority_set<std::array<bool, data_lanes>>()),
+      key("switch.scheduler.weights", section.ets.weights,
+          byte_array<data_lanes>(integer<std::uint8_t>(1, 255))),
+      key("switch.vl_arbitration.high", section.vl_arbitration.high, vl_table()),
+      key("switch.vl_arbitration.low", section.vl_arbitration.low, vl_table()),
+      key("switch.vl_arbitration.high_limit", section.vl_arbitration.high_limit,
+          integer<std::uint8_t>(0, 255)),
+      key("switch.hardware.ports", section.hardware_ports,
+          or_auto(integer<unsigned>(2, most_hosts))),
+      key("switch.hardware.width", section.hardware_width, integer<unsigned>(8, 4096)),
+      fixed("switch.hardware.queueing", {"voq"}, {"fifo"}),
+      unwritten(fixed("switch.hardware.iterations", {"1"}, {"2", "3", "4"})),
+  };
+  ClassMap& maps = section.classes;
+  const ClassMap usual;
+  add_map_keys(keys, "switch.dscp_map", maps.dscp_to_priority, usual.dscp_to_priority, data_lane());
+  add_map_keys(keys, "switch.pcp_map", maps.pcp_to_priority, usual.pcp_to_priority, data_lane());
+  add_map_keys(keys, "switch.sl_to_vl", maps.sl_to_vl, usual.sl_to_vl, virtual_lane());
+  return keys;
+}
+
+Keys nic_keys(NicSection& nic) {
+  const auto psn = converted<Psn>(
+      integer<std::uint32_t>(0, 0xFF'FFFF), [](std::uint32_t number) { return Psn{number}; },
+      [](Psn field) { return field.value(); });
+  const Key encapsulation =
+      key("nic.encapsulation", nic.encapsulation, or_auto(choice(encapsulation_names)));
+  return {
+      fixed("nic.profile", {"ideal"}, {"connectx6", "connectx7"}),
+      fixed("nic.congestion", {"none"}, {"dcqcn", "ib"}),
+      nic.encapsulation == Encapsulation::infiniband ? unwritten(encapsulation) : encapsulation,
+      key("nic.vlan", nic.vlan, or_off(integer<std::uint16_t>(0, 4094))),
+      key("nic.ack_timeout", nic.ack_timeout, time(shortest_time, std::chrono::hours{3})),
+      key("nic.retries", nic.retries, integer<unsigned>(0, 255)),
+      key("nic.ack_every", nic.ack_every, integer<unsigned>(1, 1 << 20)),
+      key("nic.first_psn", nic.first_psn, or_auto(psn)),
+      key("nic.receive_buffer", nic.receive_buffer, size({1}, largest_buffer)),
+      key("nic.receive_rate", nic.receive_rate, or_auto(rate({1'000'000}))),
+      key("nic.pause_response", nic.pause_response, time({}, std::chrono::seconds{1})),
+  };
+}
+
+Keys run_keys(Scenario& scenario) {
+  return {
+      key("run.seed", scenario.seed, whole_number(0, std::numeric_limits<std::uint64_t>::max())),
+      key("run.time_limit", scenario.time_limit, or_off(time(shortest_time, longest_time))),
+  };
+}
+
+Key bound_key(const std::string& name, std::map<std::string, double>& bounds, Dimension dimension) {
+  const auto limit = or_off(bound(dimension));
+  return {"expect." + name,
+          [=, &bounds](const Value& value) {
+            if (const auto number = limit.read(value)) bounds[name] = *number;
+          },
+          [=, &bounds] {
+            return bounds.contains(name) ? std::optional{limit.write(bounds.at(name))}
+                                         : std::nullopt;
+          }};
+}
+
+Keys expect_keys(Expectations& expect) {
+  Keys keys{key("expect.lossless", expect.lossless, boolean())};
+  for (const NamedMetric& metric : metrics) {
+    for (const std::string_view side : {"min", "max"}) {
+      keys.push_back(
+          bound_key(fmt::format("{}_{}", side, metric.name), expect.bounds, metric.dimension));
+    }
+  }
+  return keys;
+}
+
+Codec<std::optional<Pattern>> pattern_or_trace() {
+  std::vector<Named<std::optional<Pattern>>> names;
+  for (const auto& [name, pattern] : pattern_names) names.push_back({name, pattern});
+  names.push_back({"trace", std::nullopt});
+  return choice(names, {"ping-pong", "poisson", "file", "all-reduce", "all-gather",
+                        "reduce-scatter", "broadcast", "reduce", "barrier"});
+}
+
+}  // namespace
+
+std::vector<Key> scenario_keys(Scenario& scenario) {
+  Keys all;
+  for (const Keys& section :
+       {fabric_keys(scenario.fabric), switch_keys(scenario.switches), nic_keys(scenario.nic),
+        run_keys(scenario), expect_keys(scenario.expect)}) {
+    all.insert(all.end(), section.begin(), section.end());
+  }
+  return all;
+}
+
+std::vector<Key> traffic_keys(TrafficEntry& entry, const std::string& prefix) {
+  PatternSettings& settings = entry.synthetic;
+  const bool trace = !entry.pattern;
+  const bool flow = entry.pattern == Pattern::flow;
+  const auto host = integer<HostId>(0, most_hosts - 1);
+  const auto messages = whole_number(1, most_messages);
+  const Key bytes = key(prefix + "size", settings.size, size({}, max_message_size), !trace);
+  return {
+      key(prefix + "pattern", entry.pattern, pattern_or_trace()),
+      key(prefix + "src", settings.source, host, flow),
+      key(prefix + "dst", settings.destination, host, flow || entry.pattern == Pattern::incast),
+      key(prefix + "shift", settings.shift, integer<unsigned>(1, most_hosts - 1),
+          entry.pattern == Pattern::permutation),
+      key(prefix + "transport", settings.service, choice(service_names), !trace),
+      key(prefix + "op", settings.verb, choice(verb_names), !trace),
+      is_atomic(settings.verb) ? unwritten(bytes) : bytes,
+      key(prefix + "count", settings.count, messages, !trace),
+      key(prefix + "depth", settings.depth, messages, !trace),
+      key(prefix + "priority", settings.priority, integer<Priority>(0, 15), !trace),
+      key(prefix + "file", entry.replay.files, file_names(), trace),
+      key(prefix + "mode", entry.replay.mode, choice(mode_names), trace),
+      key(prefix + "start", trace ? entry.replay.start : settings.start, time({}, longest_time)),
+  };
+}
+
+bool is_planned(const std::string& key) {
+  const bool in_traffic = key.starts_with("traffic.");
+  const std::string name = in_traffic ? key.substr(key.rfind('.') + 1) : key;
+  const Words planned =
+      in_traffic ? Words{"cdf", "load", "window", "time_scale", "algorithm", "dtype", "payload"}
+                 : Words{"fabric.leaves", "fabric.spines", "fabric.file", "switch.hardware.rtl",
+                         "nic.dcqcn",     "node",          "fault"};
+  return std::ranges::any_of(planned, [&](std::string_view table) {
+    return (name + ".").starts_with(std::string{table} + ".");
+  });
+}
+
+}  // namespace weir

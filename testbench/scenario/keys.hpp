@@ -1,0 +1,42 @@
+// Every key of a scenario, declared once for reading, writing and spelling hints.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/scenario/document.hpp"
+#include "weir/scenario/scenario.hpp"
+
+namespace weir {
+
+/// It refers to a field, which must outlive it.
+struct Key {
+  std::string name;
+  /// Throws an InputError that gives the cause.
+  std::function<void(const Value&)> read;
+  /// As TOML; nothing for a key that is better left out.
+  std::function<std::optional<std::string>()> write;
+  /// False for a traffic key that the entry's pattern has no use for.
+  bool applies = true;
+};
+
+/// A [[traffic]] table, with room for the keys of every pattern.
+struct TrafficEntry {
+  /// Nothing for a trace.
+  std::optional<Pattern> pattern = Pattern::flow;
+  PatternSettings synthetic;
+  ReplaySettings replay;
+};
+
+/// All but the traffic. There are keys for the links that `scenario.fabric.links` already names.
+std::vector<Key> scenario_keys(Scenario& scenario);
+
+/// Their names start with `prefix`, and the first is the pattern.
+std::vector<Key> traffic_keys(TrafficEntry& entry, const std::string& prefix);
+
+/// Whether `key` belongs to a feature that this version lacks.
+bool is_planned(const std::string& key);
+
+}  // namespace weir

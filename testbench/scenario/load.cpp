@@ -1,0 +1,262 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <deque>
+#include <fstream>
+
+#include "weir/examples/examples.hpp"
+#include "weir/scenario/keys.hpp"
+#include "weir/scenario/names.hpp"
+#include "weir/scenario/nearest.hpp"
+#include "weir/scenario/scenario_file.hpp"
+#include "weir/wire/input_error.hpp"
+#include "weir/wire/quantity.hpp"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Only a bare name stands for an example, so that a missing "incast.toml" is not run unnoticed as
+/// something else. A folder does not hide one: results are often named after their scenario.
+std::optional<Example> built_in(std::optional<Example> (*find)(std::string_view),
+                                const std::string& name, const fs::path& folder = {}) {
+  const auto example = find(name);
+  std::error_code ignored;
+  const bool meant =
+      example && name == example->name() && !fs::is_regular_file(folder / name, ignored);
+  return meant ? example : std::nullopt;
+}
+
+std::string read_scenario_file(const std::string& path) {
+  constexpr std::size_t largest = 16 << 20;
+  std::ifstream file{path, std::ios::binary};
+  std::string text;
+  for (std::array<char, 4096> block{}; file && text.size() <= largest;) {
+    file.read(block.data(), block.size());
+    text.append(block.data(), static_cast<std::size_t>(file.gcount()));
+  }
+  if (text.size() > largest) {
+    throw InputError(fmt::format("{}: a scenario is at most {}", path, pretty(Bytes{largest})));
+  }
+  if (!file.eof()) {
+    const char* hint = errno == ENOENT ? "; `weir examples` lists the built-in ones" : "";
+    throw InputError(
+        fmt::format("cannot read scenario {}: {}{}", path, std::strerror(errno), hint));
+  }
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(path + ": a scenario is UTF-8 text; if this is a capture, use `weir replay`");
+  }
+  return text;
+}
+
+std::string traffic_prefix(std::size_t number) { return fmt::format("traffic.{}.", number); }
+
+/// How many entries there are. They must be numbered without a gap.
+std::size_t count_traffic(const Document& document) {
+  auto names = document.children("traffic");
+  std::size_t count = 0;
+  while (names.erase(fmt::to_string(count)) != 0) ++count;
+  if (!names.empty()) {
+    const Setting* setting = names.begin()->second;
+    setting->refuse(setting->origin.layer == 0
+                        ? "each entry of traffic starts with [[traffic]], in double brackets"
+                        : fmt::format("traffic entries are numbered from 0 without a gap, and the "
+                                      "next new one is traffic.{}",
+                                      count));
+  }
+  return count;
+}
+
+void amend(Document& document, const Amendments& amendments) {
+  if (!amendments.captures.empty()) {
+    const std::string prefix = traffic_prefix(count_traffic(document));
+    std::vector<Value> files;
+    files.reserve(amendments.captures.size());
+    for (const std::string& file : amendments.captures) files.push_back({file});
+    document.set(prefix + "pattern", {"trace"}, "weir replay");
+    document.set(prefix + "file", {{}, files}, "weir replay");
+    if (amendments.replay_mode) document.set(prefix + "mode", {*amendments.replay_mode}, "--mode");
+  }
+  for (const std::string& assignment : amendments.overrides) document.assign(assignment);
+  if (amendments.seed) document.set("run.seed", {*amendments.seed}, "--seed");
+}
+
+/// Gives a document's keys their meaning, and checks them against each other.
+class Reader {
+ public:
+  explicit Reader(const Document& document) : document_(document) {}
+
+  Scenario read() && {
+    declare_keys();
+    for (const Setting* setting : document_.settings()) read(*setting);
+    const EcnSettings& ecn = scenario_.switches.ecn;
+    if (ecn.kmin > ecn.kmax) {
+      later("switch.ecn.kmin", "switch.ecn.kmax")
+          .refuse(fmt::format("kmin ({}) is above kmax ({})", exact(ecn.kmin), exact(ecn.kmax)));
+    }
+    for (std::size_t number = 0; number < entries_.size(); ++number) {
+      scenario_.traffic.push_back(finish(entries_[number], traffic_prefix(number)));
+    }
+    return std::move(scenario_);
+  }
+
+ private:
+  void declare_keys() {
+    for (const auto& [name, setting] : document_.children("fabric.links")) {
+      scenario_.fabric.links[name] = {};
+    }
+    declare(scenario_keys(scenario_));
+    for (std::size_t number = 0, count = count_traffic(document_); number < count; ++number) {
+      TrafficEntry& entry = entries_.emplace_back();
+      const std::string prefix = traffic_prefix(number);
+      // The pattern decides which other keys apply.
+      const Key pattern = traffic_keys(entry, prefix).front();
+      if (const Setting* setting = document_.find(pattern.name)) read(*setting, pattern);
+      if (entry.pattern == Pattern::incast) entry.synthetic.destination = HostId{0};
+      declare(traffic_keys(entry, prefix));
+    }
+  }
+
+  void declare(const std::vector<Key>& keys) {
+    for (const Key& key : keys) keys_.emplace(key.name, key);
+  }
+
+  static void read(const Setting& setting, const Key& key) {
+    try {
+      key.read(setting.value);
+    } catch (const InputError& error) {
+      setting.refuse(error.what());
+    }
+  }
+
+  void read(const Setting& setting) const {
+    if (is_empty_table(setting)) return;
+    const auto found = keys_.find(setting.key);
+    if (found == keys_.end()) refuse_unknown(setting);
+    if (found->second.applies) return read(setting, found->second);
+
+    const std::string pattern = setting.key.substr(0, setting.key.rfind('.')) + ".pattern";
+    if (outdated(setting, pattern)) return;
+    setting.refuse(fmt::format("this key does not apply to pattern {}",
+                               keys_.at(pattern).write().value_or("")));
+  }
+
+  bool is_empty_table(const Setting& setting) const {
+    if (!setting.value.items || !setting.value.items->empty()) return false;
+    const auto next = keys_.lower_bound(setting.key + ".");
+    return setting.key == "traffic" || setting.key == "fabric.links" ||
+           (next != keys_.end() && next->first.starts_with(setting.key + "."));
+  }
+
+  [[noreturn]] void refuse_unknown(const Setting& setting) const {
+    if (is_planned(setting.key))
+      setting.refuse("this key is not supported by this version of weir");
+    std::vector<std::string> known;
+    for (const auto& [name, key] : keys_) {
+      if (key.applies) known.push_back(name);
+    }
+    // What is misspelt may be the only traffic table.
+    TrafficEntry spare;
+    for (const Key& key : traffic_keys(spare, traffic_prefix(0))) known.push_back(key.name);
+    setting.refuse("unknown key; the nearest known key is " + nearest_key(setting.key, known));
+  }
+
+  /// Whether `setting` is from the file, and an override has since changed the key that it went
+  /// with. There is no way to unset it, so it is let go.
+  bool outdated(const Setting& setting, const std::string& key) const {
+    const Setting* changed = document_.find(key);
+    return setting.origin.layer == 0 && changed != nullptr && changed->origin.layer > 0;
+  }
+
+  /// Of two keys that clash, the one to blame. At least one of them is set.
+  const Setting& later(const std::string& a, const std::string& b) const {
+    const auto all = document_.settings();
+    return **std::find_if(all.rbegin(), all.rend(), [&](const Setting* setting) {
+      return setting->key == a || setting->key == b;
+    });
+  }
+
+  [[noreturn]] void refuse_missing(const std::string& key, std::string_view example) const {
+    const std::string entry = key.substr(0, key.rfind('.'));
+    const auto all = document_.settings();
+    const Setting& first = **std::ranges::find_if(
+        all, [&](const Setting* setting) { return (setting->key + ".").starts_with(entry + "."); });
+    throw InputError(fmt::format("{}: {} is missing and has no default; give one, such as {}",
+                                 first.origin.where, key, example));
+  }
+
+  Traffic finish(const TrafficEntry& entry, const std::string& prefix) const {
+    if (!entry.pattern) return finish(entry.replay, prefix);
+    PatternSettings settings = entry.synthetic;
+    settings.pattern = *entry.pattern;
+    if (!supports(settings.service, settings.verb)) {
+      later(prefix + "op", prefix + "transport")
+          .refuse(fmt::format("transport {} cannot carry op {}; use op send or transport rc",
+                              name_in(service_names, settings.service),
+                              name_in(verb_names, settings.verb)));
+    }
+    if (settings.pattern == Pattern::flow && settings.source == settings.destination) {
+      later(prefix + "src", prefix + "dst")
+          .refuse(fmt::format("src and dst are both host {}", index(settings.source)));
+    }
+    const Setting* size = document_.find(prefix + "size");
+    if (is_atomic(settings.verb)) {
+      if (size != nullptr && settings.size != Bytes{8} && !outdated(*size, prefix + "op")) {
+        size->refuse("an atomic works on 8 bytes; leave the size out");
+      }
+      settings.size = {};
+    } else if (size == nullptr) {
+      refuse_missing(prefix + "size", "\"1MB\"");
+    }
+    return settings;
+  }
+
+  ReplaySettings finish(ReplaySettings settings, const std::string& prefix) const {
+    if (settings.files.empty()) refuse_missing(prefix + "file", "\"run.pcap\"");
+    const fs::path& folder = document_.find(prefix + "file")->origin.folder;
+    for (std::string& file : settings.files) {
+      if (!built_in(find_example_capture, file, folder)) file = fs::absolute(folder / file);
+    }
+    return settings;
+  }
+
+  const Document& document_;
+  Scenario scenario_;
+  /// Keys refer to the entries, so they must not move.
+  std::deque<TrafficEntry> entries_;
+  std::map<std::string, Key> keys_;
+};
+
+Scenario read_document(Document document, const Amendments& amendments) {
+  amend(document, amendments);
+  return Reader{document}.read();
+}
+
+}  // namespace
+
+Scenario load_scenario(const std::string& file_or_example, const Amendments& amendments) {
+  if (const auto example = built_in(find_example_scenario, file_or_example)) {
+    return read_document({example->text(), file_or_example, {}}, amendments);
+  }
+  const fs::path folder = fs::path{file_or_example}.parent_path();
+  return read_document({read_scenario_file(file_or_example), file_or_example, folder}, amendments);
+}
+
+Scenario parse_scenario(std::string_view text, const Amendments& amendments) {
+  return read_document({text, "scenario", {}}, amendments);
+}
+
+std::vector<CaptureSource> capture_sources(const std::vector<std::string>& files) {
+  std::vector<CaptureSource> sources;
+  for (const std::string& file : files) {
+    CaptureSource& source = sources.emplace_back(CaptureSource{file, std::nullopt});
+    if (const auto example = built_in(find_example_capture, file))
+      source.contents = example->contents;
+  }
+  return sources;
+}
+
+}  // namespace weir

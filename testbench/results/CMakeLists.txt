@@ -1,1 +1,3 @@
-weir_library(results PUBLIC weir::scenario)
+weir_library(results
+             SOURCES bounds.cpp flows_csv.cpp output_folder.cpp result_json.cpp summary.cpp totals.cpp
+             PUBLIC weir::scenario PRIVATE nlohmann_json::nlohmann_json)

@@ -60,7 +60,8 @@ struct Result {
   std::vector<ReplayReport> replays;
 };
 
-/// Adds a failure for each of `result.scenario.expect.bounds` that the result breaks.
+/// Adds a failure for each of `result.scenario.expect.bounds` that the result breaks, and turns a
+/// `pass` into a `fail` if there is one.
 void check_bounds(Result& result);
 
 }  // namespace weir

@@ -1,0 +1,28 @@
+// A result as its files and its summary hold it.
+#pragma once
+
+#include <filesystem>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "weir/results/result.hpp"
+
+namespace weir {
+
+std::string result_json(const Result& result);
+
+/// A row for each message.
+void write_flows_csv(std::ostream& out, const Result& result);
+
+/// Where a run's files went.
+struct SavedRun {
+  std::filesystem::path folder;
+  /// The files and folders in it that this run made.
+  std::vector<std::string> names;
+};
+
+/// One screen for people. After a failure it ends with a command that starts with `program`.
+std::string summary(const Result& result, const SavedRun& saved, const std::string& program);
+
+}  // namespace weir

@@ -1,0 +1,165 @@
+#include "weir/results/output_folder.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+
+#include "weir/scenario/scenario_file.hpp"
+#include "weir/wire/input_error.hpp"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::string result_name = "result.json", flows_name = "flows.csv",
+                  scenario_name = "scenario.toml", waves_name = "waves.fst", pcap_name = "pcap",
+                  list_name = ".weir-files", staging_prefix = ".weir-partial-";
+
+/// What is in `folder` under a name that some run could write.
+std::set<std::string> output_names(const fs::path& folder) {
+  std::set<std::string> names;
+  for (const std::string& name : {result_name, flows_name, scenario_name, waves_name}) {
+    if (fs::exists(fs::symlink_status(folder / name))) names.insert(name);
+  }
+  if (!fs::is_directory(folder / pcap_name)) return names;
+  for (const auto& entry : fs::directory_iterator{folder / pcap_name}) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("host") && name.ends_with(".pcap"))
+      names.insert(fs::path{pcap_name} / name);
+  }
+  return names;
+}
+
+template <typename Writer>
+void write_file(const fs::path& path, const Writer& write) {
+  std::ofstream file{path, std::ios::binary};
+  write(file);
+  file.close();
+  if (!file) throw fs::filesystem_error("write", {errno, std::generic_category()});
+}
+
+/// A run that was killed leaves its staging folder, which ends in its process id.
+void remove_abandoned_staging(const fs::path& folder) {
+  for (const auto& entry : fs::directory_iterator{folder}) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(staging_prefix)) continue;
+    const pid_t owner = std::atoi(name.c_str() + staging_prefix.size());
+    const bool gone = owner > 0 && kill(owner, 0) != 0 && errno == ESRCH;
+    if (gone || owner == getpid()) fs::remove_all(entry.path());
+  }
+}
+
+[[noreturn]] void cannot_write(const fs::path& folder, const fs::filesystem_error& error) {
+  throw InputError(
+      fmt::format("cannot write results to \"{}\": {}", folder.string(), error.code().message()));
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(fs::path path, const Scenario& scenario, Extras extras)
+    : path_(std::move(path)),
+      staging_(path_ / (staging_prefix + std::to_string(getpid()))),
+      extras_(extras) {
+  for (const Traffic& traffic : scenario.traffic) {
+    if (const auto* replay = std::get_if<ReplaySettings>(&traffic)) {
+      inputs_.insert(inputs_.end(), replay->files.begin(), replay->files.end());
+    }
+  }
+  try {
+    fs::create_directories(path_);
+    refuse_to_overwrite();
+    remove_abandoned_staging(path_);
+    if (extras_.pcap) fs::create_directories(path_ / pcap_name);
+    fs::create_directories(pcap_folder());
+  } catch (const fs::filesystem_error& error) {
+    cannot_write(path_, error);
+  }
+}
+
+OutputFolder::~OutputFolder() {
+  std::error_code ignored;
+  fs::remove_all(staging_, ignored);
+}
+
+fs::path OutputFolder::pcap_folder() const { return staging_ / pcap_name; }
+fs::path OutputFolder::waves_file() const { return staging_ / waves_name; }
+
+SavedRun OutputFolder::save(const Result& result) {
+  SavedRun saved{path_, {result_name, flows_name, scenario_name}};
+  try {
+    write_file(staging_ / result_name, [&](std::ostream& out) { out << result_json(result); });
+    write_file(staging_ / flows_name, [&](std::ostream& out) { write_flows_csv(out, result); });
+    write_file(staging_ / scenario_name,
+               [&](std::ostream& out) { out << scenario_toml(result.scenario); });
+    if (extras_.pcap) saved.names.push_back(pcap_name + "/");
+    if (fs::exists(waves_file())) saved.names.push_back(waves_name);
+    publish();
+  } catch (const fs::filesystem_error& error) {
+    cannot_write(path_, error);
+  }
+  return saved;
+}
+
+void OutputFolder::refuse_to_overwrite() const {
+  const Names present = output_names(path_), ours = listed();
+  for (const std::string& name : present) {
+    if (name.starts_with(pcap_name) && !extras_.pcap) continue;
+    if (name == waves_name && !extras_.waves) continue;
+    if (ours.contains(name) && !is_input(name)) continue;
+    throw InputError(fmt::format("this run would overwrite {}, which {}; choose another --out",
+                                 (path_ / name).string(),
+                                 is_input(name) ? "it replays" : "weir did not write"));
+  }
+}
+
+/// The old result.json goes first and the new one comes last, so that whenever there is one, the
+/// files beside it are of its run.
+void OutputFolder::publish() {
+  const Names earlier = listed();
+  Names fresh = output_names(staging_), ours = fresh;
+  if (earlier.contains(result_name)) fs::remove(path_ / result_name);
+  for (const std::string& name : output_names(path_)) {
+    if (!earlier.contains(name)) continue;
+    if (is_input(name)) {
+      ours.insert(name);
+    } else {
+      fs::remove(path_ / name);
+    }
+  }
+  write_list(ours);
+  fresh.erase(result_name);
+  for (const std::string& name : fresh) fs::rename(staging_ / name, path_ / name);
+  fs::rename(staging_ / result_name, path_ / result_name);
+
+  const bool had_captures = std::ranges::any_of(
+      earlier, [](const std::string& name) { return name.starts_with(pcap_name); });
+  if (had_captures) rmdir((path_ / pcap_name).c_str());  // Only if that left it empty.
+}
+
+OutputFolder::Names OutputFolder::listed() const {
+  Names names;
+  std::ifstream file{path_ / list_name};
+  for (std::string name; std::getline(file, name);) names.insert(name);
+  return names;
+}
+
+void OutputFolder::write_list(const Names& names) const {
+  write_file(staging_ / list_name,
+             [&](std::ostream& out) { out << fmt::format("{}\n", fmt::join(names, "\n")); });
+  fs::rename(staging_ / list_name, path_ / list_name);
+}
+
+bool OutputFolder::is_input(const std::string& name) const {
+  return std::ranges::any_of(inputs_, [&](const std::string& input) {
+    std::error_code ignored;
+    return fs::equivalent(input, path_ / name, ignored);
+  });
+}
+
+}  // namespace weir

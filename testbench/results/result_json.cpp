@@ -1,0 +1,162 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "weir/results/formats.hpp"
+#include "weir/results/totals.hpp"
+#include "weir/scenario/names.hpp"
+
+namespace weir {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int format_version = 1;
+
+Json spread_json(const std::optional<Spread>& measured) {
+  const Spread spread = measured.value_or(Spread{});
+  return {{"min", nanoseconds(spread.min)},
+          {"p50", nanoseconds(spread.p50)},
+          {"p99", nanoseconds(spread.p99)},
+          {"max", nanoseconds(spread.max)}};
+}
+
+Json failures_json(const Result& result) {
+  Json list = Json::array();
+  for (const Failure& failure : result.failures) {
+    list.push_back({{"check", failure.check},
+                    {"time_ns", nanoseconds(failure.time)},
+                    {"cycle", cycle_at(result, failure.time)},
+                    {"where", failure.where},
+                    {"message", failure.message}});
+  }
+  return list;
+}
+
+Json drops_json(const std::array<std::uint64_t, drop_reasons>& drops) {
+  Json by_reason = Json::object();
+  for (std::size_t reason = 0; reason < drop_reasons; ++reason) {
+    const std::string key{name(static_cast<DropReason>(reason))};
+    if (drops[reason] != 0) by_reason[key] = drops[reason];
+  }
+  return by_reason;
+}
+
+Json lane_json(std::size_t lane, const LaneCounters& counters) {
+  return {{"lane", lane == index(management_lane) ? 15 : lane},
+          {"rx_packets", counters.rx_packets},
+          {"rx_bytes", counters.rx_bytes},
+          {"tx_packets", counters.tx_packets},
+          {"tx_bytes", counters.tx_bytes},
+          {"drops", counters.drops},
+          {"ecn_marks", counters.ecn_marks},
+          {"pauses_sent", counters.pauses_sent},
+          {"pauses_received", counters.pauses_received},
+          {"peak_held_bytes", counters.peak_held.count},
+          {"peak_queued_bytes", counters.peak_queued.count}};
+}
+
+void add_thresholds(Json& json, const LaneBuffer& buffer, LinkType link) {
+  json["lossless"] = buffer.lossless;
+  if (buffer.lossless && link == LinkType::roce) {
+    json["xoff_bytes"] = buffer.limit.count;
+    json["xon_bytes"] = buffer.xon.count;
+    json["headroom_bytes"] = buffer.headroom.count;
+  } else {
+    json["limit_bytes"] = buffer.limit.count;
+  }
+  if (buffer.alpha_log2) json["alpha"] = std::ldexp(1.0, *buffer.alpha_log2);
+}
+
+/// The lanes that have a share of the buffer, or that counted anything.
+Json lanes_json(const Result& result, std::size_t port) {
+  const SwitchSettings& settings = result.switch_settings;
+  Json list = Json::array();
+  for (std::size_t lane = 0; lane < all_lanes; ++lane) {
+    Json json = lane_json(lane, result.counters[port].lanes[lane]);
+    bool in_use = json != lane_json(lane, {});
+    if (lane < data_lanes) {
+      const LaneBuffer& buffer = settings.ports.at(port).lanes[lane];
+      add_thresholds(json, buffer, settings.link);
+      in_use = in_use || buffer.limit != Bytes{};
+    }
+    if (in_use) list.push_back(std::move(json));
+  }
+  return list;
+}
+
+Json switch_json(const Result& result) {
+  Json ports = Json::array();
+  for (std::size_t port = 0; port < result.counters.size(); ++port) {
+    ports.push_back({{"port", port},
+                     {"drops_by_reason", drops_json(result.counters[port].drops)},
+                     {"lanes", lanes_json(result, port)}});
+  }
+  const SwitchSettings& settings = result.switch_settings;
+  return {{"name", "switch0"},
+          {"link", name_in(link_names, settings.link)},
+          {"radix", result.hardware.ports},
+          {"width_bits", 8 * result.hardware.beat.count},
+          {"clock_period_ns", nanoseconds(settings.clock_period)},
+          {"buffer_bytes", settings.buffer.count},
+          {"ports", ports}};
+}
+
+Json replay_json(const ReplayReport& report) {
+  Json hosts = Json::array();
+  for (const Address& host : report.hosts) hosts.push_back(host.text());
+  const TraceFindings& found = report.findings;
+  return {{"mode", name_in(mode_names, report.mode)},
+          {"hosts", hosts},
+          {"trace_packets", report.trace_packets},
+          {"trace_messages", report.trace_messages},
+          {"replayed", report.replayed},
+          {"repaired", report.repaired},
+          {"skipped", report.skipped},
+          {"other_frames", found.other_frames},
+          {"duplicates", found.duplicates},
+          {"management_packets", found.management_packets},
+          {"cut_frames", found.cut_frames},
+          {"icrc_bad", found.icrc_bad},
+          {"unknown_opcodes", found.unknown_opcodes},
+          {"psn_gaps", found.psn_gaps},
+          {"orphan_acks", found.orphan_acks},
+          {"retransmissions", found.retransmissions}};
+}
+
+}  // namespace
+
+std::string result_json(const Result& result) {
+  const Totals sum = totals(result);
+  Json replays = Json::array();
+  for (const ReplayReport& report : result.replays) replays.push_back(replay_json(report));
+  const Json json{{"format", format_version},
+                  {"verdict", name(result.verdict)},
+                  {"failures", failures_json(result)},
+                  {"digest", fmt::format("{:016x}", result.digest)},
+                  {"sim_time_ns", nanoseconds(result.sim_time)},
+                  {"cpu_s", result.cpu_seconds},
+                  {"rtl_cycles", result.rtl_cycles},
+                  {"ranks", 1},
+                  {"messages", sum.messages},
+                  {"bytes", sum.bytes.count},
+                  {"packets", result.packets},
+                  {"drops", result.drops},
+                  {"drops_by_reason", drops_json(drops_by_reason(result))},
+                  {"link_losses", result.link_losses},
+                  {"pause_frames", result.pause_frames},
+                  {"ecn_marks", result.ecn_marks},
+                  {"cnps", result.cnps},
+                  {"retransmits", result.retransmits},
+                  {"peak_queue_bytes", result.peak_queue.count},
+                  {"fct_ns", spread_json(sum.fct)},
+                  {"switch_latency_ns", spread_json(result.switch_latency)},
+                  {"goodput_gbps", sum.goodput_gbps},
+                  {"collectives", Json::array()},
+                  {"replays", replays},
+                  {"switches", Json::array({switch_json(result)})}};
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace weir

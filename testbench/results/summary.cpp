@@ -1,0 +1,239 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <set>
+
+#include "weir/results/formats.hpp"
+#include "weir/results/totals.hpp"
+#include "weir/scenario/names.hpp"
+#include "weir/wire/quantity.hpp"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t label_width = 16;
+
+/// Further lines of `text` stay in its column.
+std::string row(std::string_view label, std::string_view text) {
+  std::string line = fmt::format("{:<{}}", label, label_width);
+  for (const char c : text) {
+    line += c;
+    if (c == '\n') line.append(label_width, ' ');
+  }
+  return line + "\n";
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string shell_quoted(const std::string& word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view{"_-+./:,@%"}.find(c) != std::string_view::npos;
+  };
+  // A path that starts with a dash would be read as an option.
+  std::string text = word.starts_with('-') ? "./" : "";
+  if (std::ranges::all_of(word, plain)) return text + word;
+  for (const char c : word) text += c == '\'' ? std::string{"'\\''"} : std::string{c};
+  return "'" + text + "'";
+}
+
+std::string headline(const Result& result) {
+  std::vector<std::string> checks;
+  for (const Failure& failure : result.failures) {
+    if (std::ranges::count(checks, failure.check) == 0) checks.push_back(failure.check);
+  }
+  switch (result.verdict) {
+    case Verdict::pass: return "PASS: every check held";
+    case Verdict::fail: return fmt::format("FAIL: {}", fmt::join(checks, ", "));
+    case Verdict::deadlock: return "DEADLOCK: nothing moves, and there is work left";
+    case Verdict::timeout: break;
+  }
+  return "TIMEOUT: the time limit came before the end of the work";
+}
+
+std::string fabric_text(const Result& result) {
+  const FabricSection& fabric = result.scenario.fabric;
+  std::string text =
+      fmt::format("{} on {} at {}, {} a link, MTU {}", counted(fabric.hosts.value_or(0), "host"),
+                  result.switch_settings.link == LinkType::roce ? "RoCE" : "InfiniBand",
+                  pretty(fabric.rate), pretty(fabric.delay), fabric.mtu.value_or(Bytes{}).count);
+  if (!fabric.links.empty())
+    text += fmt::format("; {} set apart", counted(fabric.links.size(), "link"));
+  return text;
+}
+
+std::string switch_text(const Result& result) {
+  const SwitchSettings& settings = result.switch_settings;
+  return fmt::format("{} ports of {} bits, {} a cycle, {} a port, {}", result.hardware.ports,
+                     8 * result.hardware.beat.count, pretty(settings.clock_period),
+                     pretty(settings.buffer), name_in(forwarding_names, settings.cut_through));
+}
+
+std::string traffic_text(const PatternSettings& settings) {
+  std::string text{name_in(pattern_names, settings.pattern)};
+  if (settings.pattern == Pattern::flow)
+    text += fmt::format(" from host{}", index(settings.source));
+  if (settings.pattern == Pattern::flow || settings.pattern == Pattern::incast) {
+    text += fmt::format(" to host{}", index(settings.destination));
+  }
+  return fmt::format("{}: {} x {} {} {}, priority {}", text, settings.count,
+                     pretty(is_atomic(settings.verb) ? Bytes{8} : settings.size),
+                     name_in(service_names, settings.service), name_in(verb_names, settings.verb),
+                     index(settings.priority));
+}
+
+std::string traffic_text(const ReplaySettings& settings) {
+  const std::string first = std::filesystem::path{settings.files.at(0)}.filename();
+  const std::size_t others = settings.files.size() - 1;
+  return fmt::format("{} replay of {}{}", name_in(mode_names, settings.mode), first,
+                     others == 0 ? "" : " and " + counted(others, "other file"));
+}
+
+std::string traffic_rows(const std::vector<Traffic>& traffic) {
+  constexpr std::size_t most = 4;
+  std::vector<std::string> lines;
+  for (std::size_t entry = 0; entry < std::min(traffic.size(), most); ++entry) {
+    lines.push_back(
+        std::visit([](const auto& each) { return traffic_text(each); }, traffic[entry]));
+  }
+  if (traffic.size() > most) lines.push_back(fmt::format("and {} more", traffic.size() - most));
+  return row("traffic", fmt::to_string(fmt::join(lines, "\n")));
+}
+
+std::string replay_text(const ReplayReport& report) {
+  const bool wire = report.mode == ReplayMode::wire;
+  return fmt::format(
+      "{} of {} replayed, {} repaired; {} skipped", report.replayed,
+      wire ? counted(report.trace_packets, "packet") : counted(report.trace_messages, "message"),
+      report.repaired, counted(report.skipped, "packet"));
+}
+
+std::string delivery_text(const Result& result, const Totals& sum) {
+  const std::string packets = counted(result.packets, "packet");
+  if (result.messages.empty()) return packets;
+  std::string text =
+      fmt::format("{} of {} in all, {}; goodput {:.4g} Gb/s", counted(sum.messages, "message"),
+                  pretty(sum.bytes), packets, sum.goodput_gbps);
+  const std::uint64_t failed = result.messages.size() - sum.messages;
+  if (failed != 0) text += fmt::format("\n{} failed", counted(failed, "more message"));
+  return text;
+}
+
+std::string spread_row(std::string_view label, const std::optional<Spread>& spread) {
+  if (!spread) return {};
+  return row(label, fmt::format("min {}, median {}, p99 {}, max {}", pretty(spread->min),
+                                pretty(spread->p50), pretty(spread->p99), pretty(spread->max)));
+}
+
+std::string drops_text(const Result& result) {
+  if (result.drops == 0) return "none";
+  std::vector<std::string> parts;
+  const auto drops = drops_by_reason(result);
+  for (std::size_t reason = 0; reason < drop_reasons; ++reason) {
+    if (drops[reason] == 0) continue;
+    parts.push_back(fmt::format("{} {}", drops[reason], name(static_cast<DropReason>(reason))));
+  }
+  return fmt::format("{} ({})", counted(result.drops, "packet"), fmt::join(parts, ", "));
+}
+
+std::string lane_text(LinkType link, const LaneBuffer& buffer, Bytes peak, std::size_t port) {
+  const bool pfc = buffer.lossless && link == LinkType::roce;
+  std::string limit = pretty(buffer.limit);
+  if (buffer.alpha_log2)
+    limit += fmt::format(" or less by alpha {}", std::ldexp(1.0, *buffer.alpha_log2));
+  const std::string kind =
+      pfc ? fmt::format("lossless, XOFF {} + headroom {}", limit, pretty(buffer.headroom))
+          : (buffer.lossless ? "lossless, credits for " : "lossy, drops above ") + limit;
+  const Bytes room = pfc ? buffer.limit + buffer.headroom : buffer.limit;
+  return fmt::format("{}; peak {} ({}% full) on port {}", kind, pretty(peak),
+                     100 * peak.count / std::max<std::uint64_t>(room.count, 1), port);
+}
+
+/// A row for each data lane that took packets in, at the input where it was fullest.
+std::string lane_rows(const Result& result) {
+  const SwitchSettings& settings = result.switch_settings;
+  std::string text;
+  for (std::size_t lane = 0; lane < data_lanes && !result.counters.empty(); ++lane) {
+    const auto fullest =
+        std::ranges::max_element(result.counters, {}, [&](const PortCounters& port) {
+          return std::pair{port.lanes[lane].peak_held, port.lanes[lane].rx_packets};
+        });
+    const LaneCounters& counters = fullest->lanes[lane];
+    if (counters.rx_packets == 0) continue;
+    const auto port = static_cast<std::size_t>(fullest - result.counters.begin());
+    text += row(
+        fmt::format("{} {}", settings.link == LinkType::roce ? "priority" : "VL", lane),
+        lane_text(settings.link, settings.ports.at(port).lanes[lane], counters.peak_held, port));
+  }
+  return text;
+}
+
+std::string speed_text(const Result& result) {
+  std::string text = fmt::format("{} in {:.2f} s of CPU; {} evaluated", pretty(result.sim_time),
+                                 result.cpu_seconds, counted(result.rtl_cycles, "RTL cycle"));
+  if (result.cpu_seconds > 0) {
+    text += fmt::format(", {:.0f}k a second",
+                        static_cast<double>(result.rtl_cycles) / result.cpu_seconds / 1e3);
+  }
+  return text;
+}
+
+/// The first failure of each check. One fault tends to repeat.
+std::string failure_lines(const Result& result) {
+  std::string text;
+  std::set<std::string> shown;
+  for (const Failure& failure : result.failures) {
+    if (!shown.insert(failure.check).second) continue;
+    text += fmt::format("\n{} failed at {} (cycle {}){}{}\n", failure.check, exact(failure.time),
+                        cycle_at(result, failure.time), failure.where.empty() ? "" : ", ",
+                        failure.where);
+    text += row("", failure.message);
+  }
+  if (const std::size_t more = result.failures.size() - shown.size(); more != 0) {
+    text += fmt::format("\nresult.json lists {}.\n", counted(more, "more failure"));
+  }
+  return text;
+}
+
+/// The window is mostly before the failure, where its cause is.
+std::string rerun_command(const Result& result, const SavedRun& saved, const std::string& program) {
+  using Nanoseconds = std::chrono::nanoseconds;
+  const Time time = result.failures.front().time, cycle = result.switch_settings.clock_period;
+  const Time from = std::chrono::floor<Nanoseconds>(std::max(time - 2000 * cycle, Time::zero()));
+  const Time to = std::chrono::ceil<Nanoseconds>(time + 200 * cycle);
+  return fmt::format("{} run {} --waves {}:{} --out {}", shell_quoted(program),
+                     shell_quoted(saved.folder / "scenario.toml"), exact(from), exact(to),
+                     shell_quoted(saved.folder / "rerun"));
+}
+
+}  // namespace
+
+std::string summary(const Result& result, const SavedRun& saved, const std::string& program) {
+  const Totals sum = totals(result);
+  std::string text = headline(result) + "\n\n";
+  text += row("fabric", fabric_text(result));
+  text += row("switch", switch_text(result));
+  text += traffic_rows(result.scenario.traffic);
+  for (const ReplayReport& report : result.replays) text += row("replay", replay_text(report));
+  text += row("delivered", delivery_text(result, sum));
+  text += spread_row("completion time", sum.fct);
+  text += spread_row("switch latency", result.switch_latency);
+  text += row("drops", drops_text(result));
+  text +=
+      row("congestion",
+          fmt::format("{}, {}, {}; deepest queue {}", counted(result.pause_frames, "pause frame"),
+                      counted(result.ecn_marks, "ECN mark"),
+                      counted(result.retransmits, "retransmit"), pretty(result.peak_queue)));
+  text += lane_rows(result);
+  text += row("simulated", speed_text(result));
+  text += row("digest", fmt::format("{:016x} (seed {})", result.digest, result.scenario.seed));
+  text += row("files", fmt::format("{}: {}", saved.folder.string(), fmt::join(saved.names, ", ")));
+  if (result.failures.empty()) return text;
+  return fmt::format("{}{}\nTo see waves around the first failure:\n  {}\n", text,
+                     failure_lines(result), rerun_command(result, saved, program));
+}
+
+}  // namespace weir

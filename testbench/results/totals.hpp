@@ -1,0 +1,32 @@
+// The figures that follow from a result's messages and counters.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "weir/results/result.hpp"
+
+namespace weir {
+
+/// Of the messages that succeeded.
+struct Totals {
+  std::uint64_t messages = 0;
+  Bytes bytes;
+  std::optional<Spread> fct;
+  /// `bytes` over the time from the first post to the last completion.
+  double goodput_gbps = 0;
+};
+
+Totals totals(const Result& result);
+
+/// By `DropReason`, over all ports.
+std::array<std::uint64_t, drop_reasons> drops_by_reason(const Result& result);
+
+/// The switch's last clock edge at or before `time`.
+std::uint64_t cycle_at(const Result& result, Time time);
+
+std::string_view name(Verdict verdict);
+
+}  // namespace weir

@@ -12,17 +12,10 @@ constexpr std::string_view check = "credit";
 constexpr std::int64_t modulus = credit_modulus;
 constexpr std::int64_t cap = credit_cap_blocks;
 
-/// How old the FCCL in the switch's flow-control packet may be.
-constexpr std::uint64_t stale_cycles = 16;
-
 /// The number with these low 12 bits that is nearest above `base - reach_back`.
 std::int64_t widen(unsigned low_bits, std::int64_t base, std::int64_t reach_back) {
   const std::int64_t lowest = base - reach_back;
   return lowest + ((low_bits - lowest) & (modulus - 1));
-}
-
-std::int64_t whole_blocks(Bytes size) {
-  return static_cast<std::int64_t>(size.count / credit_block_bytes);
 }
 
 }  // namespace
@@ -34,11 +27,9 @@ CreditMonitor::CreditMonitor(const CheckedSwitch& checked, const Inventory& inve
     for (std::size_t lane = 0; lane < data_lanes; ++lane) {
       const LaneBuffer& buffer = checked.buffer(PortId(port), Lane(lane));
       for (const Direction direction : {Direction::in, Direction::out}) {
-        const Bytes size =
-            direction == Direction::in ? buffer.limit : checked.attachments[port].peer_buffer;
         Loop& loop = loops_[slot(direction, PortId(port), Lane(lane))];
         loop.lossless = buffer.lossless;
-        loop.window = std::min(cap, whole_blocks(size));
+        loop.window = std::min(cap, room(direction, PortId(port), Lane(lane)));
         settle(loop);
       }
     }
@@ -149,13 +140,14 @@ void CreditMonitor::check_promise(Direction direction, const PinFrame& seen, Lan
 }
 
 CreditMonitor::Blocks CreditMonitor::room(Direction direction, PortId port, Lane lane) const {
-  if (direction == Direction::out) return whole_blocks(switch_.at(port).peer_buffer);
-  // A packet too recent to show in the FCCL cancels out, as it is both received and held, except
-  // for what a cell has more than a block.
   constexpr Bytes block{credit_block_bytes};
-  const Bytes too_recent = (std::max(switch_.hardware.beat, block) - block) * stale_cycles;
-  const Bytes held = std::max(inventory_.certainly_held(port, lane), too_recent) - too_recent;
-  return whole_blocks(std::max(switch_.buffer(port, lane).limit, held) - held);
+  if (direction == Direction::out)
+    return static_cast<Blocks>(switch_.at(port).peer_buffer.count / block.count);
+  // A packet too recent to show in the FCCL does no harm: it counts as both received and held.
+  const Bytes held = inventory_.certainly_held(port, lane);
+  const Bytes free = std::max(switch_.buffer(port, lane).limit, held) - held;
+  // A packet of one block fills a cell, however wide that is.
+  return static_cast<Blocks>(free.count / std::max(switch_.hardware.beat, block).count);
 }
 
 void CreditMonitor::settle(Loop& loop) {

@@ -49,7 +49,7 @@ std::string DropAudit::objection(const InputDrop& drop, const Resident& packet) 
   if (decision.has(DropReason::malformed)) return {};
 
   switch (drop.reason) {
-    case DropReason::malformed: return decision.irregular ? "" : "its length fits its headers";
+    case DropReason::malformed: return decision.irregular ? "" : "it fits its headers";
     case DropReason::oversize:
       return fmt::format("it has {} bytes and {} are allowed", packet.bytes.size(),
                          switch_.settings.max_frame.count);
@@ -121,8 +121,8 @@ std::string DropAudit::explain_overflow(PortId port, Lane lane) const {
   const Bytes formula = required_headroom(attached.link, switch_.settings.max_frame);
   if (headroom >= formula) {
     return fmt::format(
-        "the headroom of {} bytes meets the formula's {}, so {} was slow to pause or its frames "
-        "fill cells badly",
+        "the headroom of {} bytes meets the formula's {}, so {} was slow to pause or other classes "
+        "had filled the buffer",
         headroom.count, formula.count, attached.peer);
   }
   const std::string short_of_cable =

@@ -32,6 +32,15 @@ Address ip_destination(ByteView header, bool ipv4) {
   return address;
 }
 
+/// Whether the header at `start` has the right version, and a length that the frame bears out.
+bool ip_header_fits(ByteView frame, std::size_t start, bool ipv4) {
+  const ByteView header = frame.subspan(start);
+  const std::size_t header_size = ipv4 ? (header[0] & 0x0F) * 4 : ipv6_size;
+  const std::size_t length = ipv4 ? load_field<2>(header, 2) : ipv6_size + load_field<2>(header, 4);
+  return header[0] >> 4 == (ipv4 ? 4 : 6) && header_size >= ipv4_size && length >= header_size &&
+         frame.size() == std::max(start + length, smallest_ethernet_frame);
+}
+
 bool equal_between(ByteView a, ByteView b, std::size_t from, std::size_t to) {
   return std::equal(a.data() + from, a.data() + to, b.data() + from);
 }
@@ -87,7 +96,10 @@ void Forwarding::read_infiniband(PortId input, ByteView frame, Decision& decisio
   if (frame.size() < lrh_size || stated_size(frame) != frame.size()) {
     return add_fault(decision, DropReason::malformed);
   }
-  decision.irregular = frame.size() < smallest_transport_packet;
+  const bool has_grh = (frame[1] & 3) == 3;
+  const unsigned version = frame[0] & 0x0F;
+  decision.irregular =
+      version != 0 || frame.size() < smallest_transport_packet + (has_grh ? ipv6_size : 0);
   look_up(Address::lid(load_field<2>(frame, 2)), decision);
 
   const std::uint8_t vl = switch_.settings.classes.sl_to_vl[frame[1] >> 4];
@@ -120,8 +132,7 @@ void Forwarding::read_ethernet(ByteView frame, Decision& decision) const {
   }
   const ByteView header = frame.subspan(start);
   look_up(ip_destination(header, ipv4), decision);
-  const std::size_t length = ipv4 ? load_field<2>(header, 2) : ipv6_size + load_field<2>(header, 4);
-  decision.irregular |= length < header_size || length > header.size();
+  decision.irregular |= !ip_header_fits(frame, start, ipv4);
 
   const EcnField field{.header = start, .ipv4 = ipv4};
   const bool ect = std::has_single_bit(static_cast<unsigned>(header[1] & ecn_mask(field)));

@@ -45,8 +45,9 @@ SwitchChecker& Bench::checker() {
       const LaneBuffer& buffer = settings.ports[port].lanes[vl];
       if (!buffer.lossless) continue;
       for (const Direction direction : {Direction::in, Direction::out}) {
-        const Bytes size = direction == Direction::in ? peer_buffer : buffer.limit;
-        const auto window = static_cast<std::uint16_t>(std::min(size / 64, Bytes{2048}).count);
+        const Bytes blocks =
+            direction == Direction::in ? peer_buffer / 64 : buffer.limit / hardware.beat.count;
+        const auto window = static_cast<std::uint16_t>(std::min(blocks, Bytes{2048}).count);
         Frame frame;
         encode(CreditUpdate{.op = 1, .vl = vl, .fccl = window}, frame);
         tell(direction, port, frame, {}, {});

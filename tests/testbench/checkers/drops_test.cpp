@@ -32,6 +32,20 @@ TEST_F(EthernetDrops, DropsWithATrueReasonPass) {
   EXPECT_TRUE(passed());
 }
 
+TEST_F(EthernetDrops, AnIrregularFrameMayBeForwardedOrDropped) {
+  Frame trailer = packet(0, 1), version = packet(0, 1), short_header = packet(0, 1);
+  trailer.bytes.resize(1090);
+  version.bytes[14] = 0x55;
+  short_header.bytes[14] = 0x44;
+  for (const Frame& frame : {trailer, version, short_header}) {
+    enter(0, frame);
+    leave(1, frame);
+    enter(0, frame);
+    drop(0, DropReason::malformed);
+  }
+  EXPECT_TRUE(passed());
+}
+
 TEST_F(EthernetDrops, AGoodPacketOnALosslessLaneHasNoReasonToBeDropped) {
   const std::pair<DropReason, std::string_view> cases[] = {
       {DropReason::crc, "CRC was good"},
@@ -164,6 +178,17 @@ TEST_F(InfinibandDrops, APacketThatContradictsItsLrhMustBeDropped) {
   enter(0, frame);
   leave(1, frame);
   EXPECT_TRUE(failed("scoreboard", "switch0 port 1 class 3", {"must be dropped (malformed)"}));
+}
+
+TEST_F(InfinibandDrops, AnUnknownLinkVersionMayBeMalformed) {
+  Frame frame = packet(0, 1);
+  enter(0, frame);
+  drop(0, DropReason::malformed);
+  EXPECT_TRUE(failed("scoreboard", input, {"fits its headers"}));
+  frame.bytes[0] |= 1;
+  enter(0, frame);
+  drop(0, DropReason::malformed);
+  EXPECT_TRUE(passed());
 }
 
 TEST_F(InfinibandDrops, AGroupThatHoldsOnlyTheInputIsNoRoute) {

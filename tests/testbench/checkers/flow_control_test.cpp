@@ -158,6 +158,14 @@ TEST_F(Credits, TheSwitchMustNotPromiseCellsThatItCertainlyHolds) {
   EXPECT_TRUE(failed("credit", port0, {"switch0 promised 897", "at most 896"}));
 }
 
+TEST_F(Credits, AWideCellIsWorthOneBlock) {
+  hardware.beat = Bytes{256};
+  set_buffer({.lossless = true, .limit{100 * 256}});
+  EXPECT_TRUE(checker().credits_home());
+  credit(out, 0, 0, 101);
+  EXPECT_TRUE(failed("credit", port0, {"at most 100"}));
+}
+
 TEST_F(Credits, AMulticastPacketIsHeldOnce) {
   set_buffer({.lossless = true, .limit{1000 * 64}});
   // With its GRH a packet is 1090 bytes on the wire, which is 18 blocks, and fills 17 cells.

@@ -1,12 +1,12 @@
-# Every scenario and capture in this folder becomes a byte array in the program.
-file(GLOB files CONFIGURE_DEPENDS *.toml *.pcap)
+# Each of these becomes a byte array in the program. `weir examples` lists them in this order.
+set(files incast.toml permutation.toml all-to-all.toml credit-loop.toml mixed-rates.toml ecn.toml
+          lossy.toml sample-source.toml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
 set(arrays "")
 set(entries "")
-foreach(path ${files})
-  cmake_path(GET path FILENAME file)
+foreach(file ${files})
   string(MAKE_C_IDENTIFIER ${file} array)
-  file(READ ${path} hex HEX)
+  file(READ ${file} hex HEX)
   string(REGEX REPLACE "(..)" "0x\\1," bytes ${hex})
   string(APPEND arrays "constexpr std::uint8_t ${array}[] = {${bytes}};\n")
   string(APPEND entries "    {\"${file}\", ${array}},\n")

@@ -1,6 +1,7 @@
 // What one or more captures of the same run hold, merged and ready to replay.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -61,14 +62,53 @@ struct TraceFindings {
   /// Whole frames only.
   std::uint64_t icrc_bad = 0;
   std::uint64_t unknown_opcodes = 0;
+  /// Runs of PSNs that were never captured and that no NAK asked for: the sniffer's loss.
   std::uint64_t psn_gaps = 0;
+  /// ACKs and other responses to requests that were not captured.
   std::uint64_t orphan_acks = 0;
+  /// Request packets that were sent again.
   std::uint64_t retransmissions = 0;
   /// Messages in `Trace::messages` that lacked packets, and were sized from what is there.
   std::uint64_t repaired_messages = 0;
   /// Packets that belong to no message, so that only wire mode replays them.
   std::uint64_t skipped_packets = 0;
+  /// Frames that announce a BTH but end before its end, or whose headers contradict each other.
+  std::uint64_t unreadable_frames = 0;
+  /// The PSNs in `psn_gaps`.
+  std::uint64_t missing_packets = 0;
+  /// PSN sequence errors, which show the fabric's loss; receiver-not-ready and fatal NAKs.
+  std::uint64_t sequence_naks = 0, other_naks = 0;
+  /// Request packets first seen after a higher PSN.
+  std::uint64_t out_of_order = 0;
+  /// Requests that were stamped later than their responses, and were moved before them.
+  std::uint64_t moved_requests = 0;
+  /// Times that a file's clock went backwards.
+  std::uint64_t backward_steps = 0;
+  std::uint64_t cnps = 0;
+  /// PFC frames and InfiniBand flow-control packets, which are among `other_frames`.
+  std::uint64_t pause_frames = 0, credit_packets = 0;
 };
+
+/// Clocks may be years apart, which is more than a `Time` holds.
+using ClockOffset = std::chrono::duration<double, std::nano>;
+
+struct TraceFile {
+  std::string name;
+  /// As libpcap describes its link type.
+  std::string link_type;
+  std::uint64_t frames = 0;
+  /// Where it was taken, if other files were given and that could be told.
+  std::optional<Address> host;
+  /// The file whose clock this one was set by; itself if it kept its own.
+  std::size_t reference = 0;
+  /// How far its clock was ahead of that file's.
+  ClockOffset clock_offset{};
+  /// Why it could not be read to its end; empty if it could.
+  std::string damage;
+};
+
+/// The most that a trace may last.
+inline constexpr std::chrono::hours longest_trace{24};
 
 struct Trace {
   LinkType link = LinkType::roce;
@@ -84,6 +124,8 @@ struct Trace {
   std::vector<TraceFlow> flows;
   /// In order of `posted`.
   std::vector<TraceMessage> messages;
+  /// In an order that follows from their contents.
+  std::vector<TraceFile> files;
   TraceFindings findings;
   /// For standard error, a line each.
   std::vector<std::string> warnings;

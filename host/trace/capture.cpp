@@ -1,0 +1,163 @@
+#include "weir/trace/capture.hpp"
+
+#include <fmt/core.h>
+#include <pcap/pcap.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+#include "weir/trace/link_layer.hpp"
+#include "weir/wire/flow_control.hpp"
+#include "weir/wire/input_error.hpp"
+
+namespace weir {
+namespace {
+
+using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+using Reader = std::unique_ptr<pcap_t, decltype(&pcap_close)>;
+
+constexpr Timestamp longest_span = std::chrono::nanoseconds{longest_trace}.count();
+
+[[noreturn]] void refuse(const CaptureSource& source, std::string_view cause) {
+  throw InputError(fmt::format("cannot read {}: {}", source.name, cause));
+}
+
+[[noreturn]] void refuse_format(const CaptureSource& source, std::string_view cause) {
+  refuse(source, fmt::format("it is not a pcap or pcapng file that libpcap accepts ({}). If "
+                             "Wireshark opens it, convert it with: editcap -F nsecpcap IN OUT",
+                             cause));
+}
+
+/// zlib passes a file that is not compressed through as it is.
+std::FILE* open_through_zlib(const std::string& path) {
+  gzFile file = gzopen(path.c_str(), "rb");
+  if (file == nullptr) return nullptr;
+  const auto read = [](void* from, char* buffer, std::size_t size) -> ssize_t {
+    return gzread(static_cast<gzFile>(from), buffer, size);
+  };
+  const auto close = [](void* from) { return gzclose(static_cast<gzFile>(from)); };
+  return fopencookie(file, "rb", {.read = read, .close = close});
+}
+
+Stream open_stream(const CaptureSource& source) {
+  if (const auto& contents = source.contents) {
+    if (contents->empty()) refuse(source, "it is empty");
+    return {fmemopen(const_cast<std::uint8_t*>(contents->data()), contents->size(), "rb"),
+            std::fclose};
+  }
+  if (std::error_code ignored; std::filesystem::is_directory(source.name, ignored)) {
+    refuse(source, "it is a directory; name the captures in it");
+  }
+  return {open_through_zlib(source.name), std::fclose};
+}
+
+Reader open_reader(const CaptureSource& source) {
+  Stream stream = open_stream(source);
+  if (!stream) refuse(source, std::strerror(errno));
+  const int first = std::fgetc(stream.get());
+  if (first == EOF && std::feof(stream.get()) != 0) refuse(source, "it is empty");
+  std::ungetc(first, stream.get());
+
+  std::array<char, PCAP_ERRBUF_SIZE> error{};
+  std::FILE* file = stream.release();
+  Reader reader{
+      pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, error.data()),
+      pcap_close};
+  if (!reader) {
+    std::fclose(file);
+    refuse_format(source, error.data());
+  }
+  return reader;
+}
+
+/// Returns whether the frame became a record.
+bool add_frame(const CapturedFrame& frame, Capture& capture) {
+  if (frame.link_packet || !claims_rdma(frame.link, frame.bytes)) {
+    ++capture.other_frames;
+    capture.credit_packets += frame.link_packet;
+    capture.pause_frames += frame.link == LinkType::roce && decode_pause_request(frame.bytes);
+    return false;
+  }
+  const auto packet = decode(frame.link, frame.bytes);
+  if (!packet || packet->envelope.source.multicast()) {
+    ++capture.unreadable_frames;
+    return false;
+  }
+  const ByteView kept = frame.bytes.first(std::min(frame.bytes.size(), packet->length));
+  Record record{.bytes = {kept.begin(), kept.end()}, .packet = *packet};
+  if (!record.cut()) record.bytes.resize(frame_size(*packet));
+  capture.records.push_back(std::move(record));
+  return true;
+}
+
+/// Among dates, a zero is a timestamp that the sniffer failed to take: it gets its neighbour's.
+void fill_in_zeros(std::vector<Timestamp>& stamps) {
+  const auto dated = std::ranges::find_if(stamps, [](Timestamp stamp) { return stamp != 0; });
+  if (dated == stamps.end() || *dated <= longest_span) return;
+  Timestamp previous = *dated;
+  for (Timestamp& stamp : stamps) {
+    if (stamp == 0) stamp = previous;
+    previous = stamp;
+  }
+}
+
+}  // namespace
+
+Time checked_span(Timestamp span, const std::string& subject) {
+  if (span > longest_span) {
+    throw InputError(fmt::format(
+        "the RDMA packets of {} span {:.1f} hours, and a trace may last {}. Check the timestamps, "
+        "or select a part with editcap -A and -B",
+        subject, static_cast<double>(span) / 3600e9, longest_trace.count()));
+  }
+  return std::chrono::nanoseconds{static_cast<std::int64_t>(span)};
+}
+
+Capture read_capture(const CaptureSource& source) {
+  const Reader reader = open_reader(source);
+  const int link_type = pcap_datalink(reader.get());
+  Capture capture{.file = {source.name, pcap_datalink_val_to_description_or_dlt(link_type)}};
+  const Unwrapper unwrap = unwrapper_for(link_type);
+  if (unwrap == nullptr) {
+    refuse(source, fmt::format("its link type is {}, and weir reads Ethernet, ERF, InfiniBand, "
+                               "Linux cooked and raw IP",
+                               capture.file.link_type));
+  }
+
+  std::vector<Timestamp> stamps;
+  std::vector<std::uint8_t> scratch;
+  pcap_pkthdr* header = nullptr;
+  const std::uint8_t* data = nullptr;
+  int status = 0;
+  while ((status = pcap_next_ex(reader.get(), &header, &data)) == 1) {
+    ++capture.file.frames;
+    const CapturedFrame frame = unwrap({data, header->caplen}, scratch);
+    if (!add_frame(frame, capture)) continue;
+    const Timestamp stamp = Timestamp{header->ts.tv_sec} * std::nano::den + header->ts.tv_usec;
+    stamps.push_back(frame.timestamp ? *frame.timestamp : stamp);
+  }
+  if (status == PCAP_ERROR) {
+    const bool truncated = std::feof(pcap_file(reader.get())) != 0;
+    if (!truncated && capture.file.frames == 0) refuse_format(source, pcap_geterr(reader.get()));
+    capture.file.damage = truncated ? "is truncated: it ends in the middle of a packet"
+                                    : fmt::format("is damaged ({})", pcap_geterr(reader.get()));
+  }
+
+  if (stamps.empty()) return capture;
+  fill_in_zeros(stamps);
+  const auto [earliest, latest] = std::ranges::minmax(stamps);
+  checked_span(latest - earliest, source.name);
+  capture.epoch = earliest;
+  for (std::size_t i = 0; i < stamps.size(); ++i) {
+    capture.records[i].time = checked_span(stamps[i] - earliest, source.name);
+  }
+  return capture;
+}
+
+}  // namespace weir

@@ -1,0 +1,135 @@
+#include "weir/trace/copies.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <set>
+#include <tuple>
+#include <unordered_map>
+
+#include "weir/wire/big_endian.hpp"
+#include "weir/wire/crc.hpp"
+#include "weir/wire/random.hpp"
+
+namespace weir {
+namespace {
+
+/// Longer than a packet waits in a switch, and shorter than the usual retransmission time-out.
+constexpr std::chrono::milliseconds mirror_window{2};
+
+std::uint32_t ipv4_identification(const Record& record) {
+  const Packet& packet = record.packet;
+  const bool ipv4 = packet.envelope.encapsulation == Encapsulation::roce_v2_ipv4;
+  return ipv4 ? load_field<2>(record.bytes, packet.network_offset + 4) : 0;
+}
+
+std::size_t after_bth(const Record& record) { return record.packet.transport_offset + bth_bytes; }
+
+/// A hash of what no switch changes, reading at most `depth` bytes beyond the BTH.
+std::uint64_t identity_of(const Record& record, std::size_t depth) {
+  const Transport& transport = record.transport();
+  const std::size_t rest = record.packet.length - icrc_bytes - after_bth(record);
+  const ByteView contents =
+      ByteView{record.bytes}.subspan(after_bth(record), std::min(rest, depth));
+  return hash_of(crc32(record.source().bytes), crc32(record.destination().bytes),
+                 ipv4_identification(record), transport.opcode, transport.destination_qp,
+                 transport.psn.value(), rest, crc32(contents));
+}
+
+/// The hosts that number their IP packets, so that a retransmission differs from its original.
+std::set<Address> numbering_hosts(const Capture& capture) {
+  std::map<Address, std::uint32_t> first_number;
+  std::set<Address> hosts;
+  for (const Record& record : capture.records) {
+    const std::uint32_t number = ipv4_identification(record);
+    if (number == 0) continue;
+    if (first_number.try_emplace(record.source(), number).first->second != number) {
+      hosts.insert(record.source());
+    }
+  }
+  return hosts;
+}
+
+/// For each record, whether it soon follows an equal one that is not itself such an echo.
+std::vector<bool> find_echoes(const Capture& capture) {
+  std::vector<bool> echoes;
+  std::unordered_map<std::uint64_t, Time> unanswered;
+  for (const Record& record : capture.records) {
+    const auto [original, fresh] = unanswered.try_emplace(record.identity, record.time);
+    echoes.push_back(!fresh && abs(record.time - original->second) <= mirror_window);
+    if (echoes.back()) {
+      unanswered.erase(original);
+    } else {
+      original->second = record.time;
+    }
+  }
+  return echoes;
+}
+
+/// Whether nine packets in ten come twice, from more than one host: no retransmission does that.
+bool everything_is_doubled(const Capture& capture, const std::vector<bool>& echoes) {
+  std::set<Address> sources;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < echoes.size(); ++i) {
+    if (!echoes[i]) continue;
+    ++count;
+    sources.insert(capture.records[i].source());
+  }
+  constexpr std::size_t fewest_to_judge = 4;
+  return sources.size() > 1 && count >= fewest_to_judge &&
+         10 * count >= 9 * (echoes.size() - count);
+}
+
+}  // namespace
+
+void identify_records(std::span<Capture> captures) {
+  // Files may be cut to different lengths, and only what all of them hold can be compared.
+  std::size_t depth = std::numeric_limits<std::size_t>::max();
+  for (const Capture& capture : captures) {
+    for (const Record& record : capture.records) {
+      if (record.cut()) depth = std::min(depth, record.bytes.size() - after_bth(record));
+    }
+  }
+  for (Capture& capture : captures) {
+    for (Record& record : capture.records) record.identity = identity_of(record, depth);
+  }
+}
+
+void drop_mirror_copies(Capture& capture) {
+  const std::vector<bool> echoes = find_echoes(capture);
+  const std::set<Address> numbering = numbering_hosts(capture);
+  const bool doubled = everything_is_doubled(capture, echoes);
+  std::vector<Record> kept;
+  kept.reserve(echoes.size());
+  for (std::size_t i = 0; i < echoes.size(); ++i) {
+    Record& record = capture.records[i];
+    const bool numbered = ipv4_identification(record) != 0 && numbering.contains(record.source());
+    if (!echoes[i] || !(doubled || numbered)) kept.push_back(std::move(record));
+  }
+  capture.records = std::move(kept);
+}
+
+SharedPackets find_shared_packets(std::span<const Capture> captures) {
+  std::vector<std::tuple<std::uint64_t, std::size_t, std::size_t>> all;
+  for (std::size_t capture = 0; capture < captures.size(); ++capture) {
+    const auto& records = captures[capture].records;
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      all.emplace_back(records[i].identity, capture, i);
+    }
+  }
+  std::ranges::sort(all);
+
+  SharedPackets shared;
+  std::vector<Sighting> sightings;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto [identity, capture, record] = all[i];
+    if (sightings.empty() || sightings.back().capture != capture) sightings.push_back({capture});
+    sightings.back().records.push_back(record);
+    if (i + 1 < all.size() && std::get<0>(all[i + 1]) == identity) continue;
+    if (sightings.size() > 1) shared.push_back(sightings);
+    sightings.clear();
+  }
+  return shared;
+}
+
+}  // namespace weir

@@ -1,0 +1,30 @@
+// Recognising one packet in several records.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "weir/trace/capture.hpp"
+
+namespace weir {
+
+/// Sets every record's `identity`.
+void identify_records(std::span<Capture> captures);
+
+/// Removes the records that show a packet a second time, as a mirror of both directions does.
+/// Retransmissions stay.
+void drop_mirror_copies(Capture& capture);
+
+/// The records of one capture that have the same identity: more than one if it was sent again.
+struct Sighting {
+  std::size_t capture = 0;
+  std::vector<std::size_t> records;
+};
+
+/// For each identity that several captures hold, its sightings in order of capture.
+using SharedPackets = std::vector<std::vector<Sighting>>;
+SharedPackets find_shared_packets(std::span<const Capture> captures);
+
+}  // namespace weir

@@ -1,0 +1,22 @@
+// A trace's findings in words, for the warnings and for `weir inspect`.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/trace/trace.hpp"
+
+namespace weir {
+
+/// "1 packet", "2 packets".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+/// A line for each kind of defect that the trace has.
+std::vector<std::string> describe_defects(const Trace& trace);
+
+/// A line for each file of a trace that has several: where it was taken, and how its clock stood.
+std::vector<std::string> describe_clocks(const Trace& trace);
+
+}  // namespace weir

@@ -1,0 +1,2 @@
+weir_test(replay SOURCES message_replay_test.cpp wire_player_test.cpp
+          LIBRARIES weir::replay weir_test_fabric)

@@ -1,1 +1,2 @@
 weir_test(quantity SOURCES quantity_test.cpp LIBRARIES weir::wire)
+weir_test(wire SOURCES flow_control_test.cpp packet_test.cpp LIBRARIES weir::wire)

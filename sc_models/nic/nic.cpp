@@ -13,6 +13,8 @@ using Sender = Scheduler::Sender;
 
 /// Clear of the management queue pairs, 0 and 1.
 constexpr std::size_t first_qpn = 0x11;
+/// More than the headers and ICRC of any packet.
+constexpr std::size_t most_overhead = 128;
 
 std::size_t slot_number(Qpn qp) { return index(qp) - first_qpn; }
 
@@ -165,12 +167,8 @@ bool Nic::dispatch(Qpn qp, const Address& source, const Incoming& packet) {
 }
 
 void Nic::transmit() {
-  const std::optional<Sender> sender = scheduler_.take([this](Sender candidate) {
-    const Outgoing packet = next_packet(candidate);
-    return may_send(
-        slots_[slot_number(candidate)]->lane,
-        encoded_size(envelope_for(candidate, packet), packet.header.opcode, packet.payload.size));
-  });
+  const std::optional<Sender> sender =
+      scheduler_.take([this](Sender next) { return may_go(next); });
   if (!sender) return;
 
   Slot& slot = *slots_[slot_number(*sender)];
@@ -193,6 +191,15 @@ void Nic::transmit() {
     });
   }
   reschedule(slot);
+}
+
+bool Nic::may_go(Sender sender) const {
+  const Lane lane = slots_[slot_number(sender)]->lane;
+  // Usually any packet could go, which saves working out this one's size.
+  if (may_send(lane, context_.settings.mtu.count + most_overhead)) return true;
+  const Outgoing packet = next_packet(sender);
+  return may_send(
+      lane, encoded_size(envelope_for(sender, packet), packet.header.opcode, packet.payload.size));
 }
 
 Outgoing Nic::next_packet(Sender sender) const {

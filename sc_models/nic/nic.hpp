@@ -48,6 +48,7 @@ class Nic final : public Endpoint, public Verbs {
 
   Slot& slot_of(Qpn qp);
   bool dispatch(Qpn qp, const Address& source, const Incoming& packet);
+  bool may_go(Scheduler::Sender sender) const;
   Outgoing next_packet(Scheduler::Sender sender) const;
   Envelope envelope_for(Scheduler::Sender sender, const Outgoing& packet) const;
   void reschedule(Slot& slot);

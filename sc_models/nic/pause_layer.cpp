@@ -11,7 +11,8 @@ constexpr Bytes largest_frame{4224};
 constexpr Bytes pause_frame{84};
 
 /// What can still come in above XOFF. The three frames are the one that crosses the threshold, the
-/// one of ours that the PFC frame waits behind, and the last that the peer starts.
+/// one of ours that the PFC frame waits behind, and the last that the peer starts. A host
+/// stores bytes, not cells, so it needs less than a switch's `required_headroom`.
 Bytes headroom(const LinkSettings& link) {
   return link.rate.bytes_in(2 * link.delay + peer_response_time(link.rate)) + largest_frame * 3 +
          pause_frame;

@@ -7,6 +7,7 @@
 
 #include "test_fabric.hpp"
 #include "trace_builder.hpp"
+#include "weir/wire/random.hpp"
 
 namespace weir {
 namespace {
@@ -284,6 +285,45 @@ TEST(CausalReplay, AHostWaitsForItsOwnMessageToItself) {
   TestFabric fabric{{.hosts = 1}};
   replay(fabric, builder.trace);
   EXPECT_EQ(starts(fabric, 0), at({0us, fabric.one_way(only(Service::rc), size) + think}));
+}
+
+/// Any verb and size on flows of every kind, with events in any order and a third of them missing.
+Trace untidy_trace(Random& random, unsigned hosts) {
+  TraceBuilder builder;
+  for (unsigned source = 0; source < hosts; ++source) {
+    builder.flow(source, std::nullopt, Service::ud);
+    for (const Service service : {Service::rc, Service::uc, Service::ud}) {
+      builder.flow(source, random.below(hosts), service);
+    }
+  }
+  Time time{};
+  while (builder.trace.messages.size() < 500) {
+    const std::size_t flow = random.below(builder.trace.flows.size());
+    const Service service = builder.trace.flows[flow].service;
+    const auto verb = static_cast<Verb>(random.below(index(Verb::compare_swap) + 1));
+    if (!supports(service, verb)) continue;
+    const std::uint64_t most = random.below(2) == 0 ? 10 : service == Service::ud ? 1025 : 4000;
+    time += random.below(3) * 200ns;
+    const std::size_t last =
+        builder.post(time, flow, verb, is_atomic(verb) ? 0 : random.below(most));
+    const auto recent = [&] { return last - random.below(std::min<std::size_t>(last + 1, 8)); };
+    builder.land(time, recent());
+    builder.complete(time, recent());
+  }
+  return builder.trace;
+}
+
+TEST(CausalReplay, FinishesAnyTraceOnALossyFabric) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random{seed};
+    const Trace trace = untidy_trace(random, 3);
+    const bool lossy = seed % 4 != 0;
+    TestFabric fabric{{.hosts = 3}};
+    fabric.filter = [&](const Packet&, Frame&) { return !lossy || random.below(10) != 0; };
+    // Without loss, no wait may need the time-out to end it.
+    EXPECT_EQ(replay(fabric, trace).empty(), !lossy);
+  }
 }
 
 TEST(FlowPriority, FollowsTheClassMapOnEthernet) {

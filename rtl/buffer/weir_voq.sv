@@ -1,0 +1,184 @@
+// One input's virtual output queues: a linked list of packets for each output and lane, and one
+// more a lane for multicast, whose head is offered to each of its outputs in turn.
+//
+// A packet is requested from the cycle after it is enqueued. A match is answered on `offer_o` a
+// cycle later; matches are at least two cycles apart, and are for requests that stand.
+module weir_voq
+  import weir_pkg::*;
+#(
+    parameter int Ports = 8,
+    parameter int Cells = 16384
+) (
+    input logic clk_i,
+    input logic rst_i,
+
+    input share_t                     enqueue_i,
+    input logic                       multicast_i,
+    input port_t                      port_i,
+    input logic   [        Ports-1:0] ports_i,
+    input lane_t                      held_lane_i,
+    input logic   [$clog2(Cells)-1:0] first_i,
+
+    output logic [Ports-1:0][Lanes-1:0] requests_o,
+    input  grant_t                      match_i,
+    output offer_t                      offer_o,
+
+    // The packet that the match takes, in the cycle of the match. `share_o` names its incoming lane.
+    output share_t                     share_o,
+    output logic   [$clog2(Cells)-1:0] first_o,
+    output logic                       last_copy_o
+);
+
+  localparam int PortBits = $clog2(Ports);
+  localparam int Queues = (Ports + 1) * Lanes;
+
+  typedef logic [$clog2(Cells)-1:0] cell_t;
+  typedef logic [$clog2(Queues)-1:0] queue_t;
+  typedef struct packed {
+    cell_t   first;
+    length_t length;
+    lane_t   held_lane;
+  } packet_t;
+
+  packet_t heads_q[Queues];
+  cell_t tails_q[Queues];
+  logic [Ports-1:0][Lanes-1:0] unicast_q, multicast_q;
+  logic [Lanes-1:0] multicast_held_q;
+  logic prefer_multicast_q;
+
+  function automatic queue_t queue_of(logic multicast, port_t port, lane_t lane);
+    return queue_t'((multicast ? Ports : 32'(port)) * Lanes + 32'(lane));
+  endfunction
+
+  // Dequeue.
+  logic take_multicast, contested, emptied, advance;
+  queue_t match_queue;
+  packet_t head;
+
+  always_comb begin
+    {take_multicast, contested, emptied, advance, last_copy_o} = '0;
+    {match_queue, head} = '0;
+    share_o = '0;
+    if (match_i.valid) begin
+      take_multicast = multicast_q[PortBits'(match_i.port)][match_i.lane];
+      contested = take_multicast && unicast_q[PortBits'(match_i.port)][match_i.lane];
+      if (contested) take_multicast = prefer_multicast_q;
+      match_queue = queue_of(take_multicast, match_i.port, match_i.lane);
+      head = heads_q[match_queue];
+      share_o = '{valid: blocks_of(head.length) <= match_i.credit, lane: head.held_lane, length: head.length};
+      last_copy_o = 1'b1;
+      if (take_multicast) begin
+        for (int p = 0; p < Ports; p++) begin
+          if (multicast_q[p][match_i.lane] && port_t'(p) != match_i.port) last_copy_o = 1'b0;
+        end
+      end
+      emptied = share_o.valid && last_copy_o && head.first == tails_q[match_queue];
+      advance = share_o.valid && last_copy_o && !emptied;
+    end
+  end
+  assign first_o = head.first;
+
+  // Enqueue.
+  logic append;
+  queue_t queue;
+  cell_t tail;
+  packet_t packet;
+
+  always_comb begin
+    {append, queue, tail, packet} = '0;
+    if (enqueue_i.valid) begin
+      queue = queue_of(multicast_i, port_i, enqueue_i.lane);
+      tail = tails_q[queue];
+      packet = '{first: first_i, length: enqueue_i.length, held_lane: held_lane_i};
+      append = multicast_i ? multicast_held_q[enqueue_i.lane] : unicast_q[PortBits'(port_i)][enqueue_i.lane];
+      if (emptied && match_queue == queue) append = 1'b0;
+    end
+  end
+
+  // Under a packet's first cell stands the packet that follows it.
+  packet_t successor;
+  logic [Ports-1:0] successor_ports;
+  logic refill_q;
+  queue_t refill_queue_q;
+  lane_t refill_lane_q;
+
+  weir_ram #(
+      .Width($bits(packet_t)),
+      .Depth(Cells)
+  ) packet_ram (
+      .clk_i,
+      .write_i(append),
+      .waddr_i(tail),
+      .wdata_i(packet),
+      .read_i (advance),
+      .raddr_i(head.first),
+      .rdata_o(successor)
+  );
+
+  weir_ram #(
+      .Width(Ports),
+      .Depth(Cells)
+  ) ports_ram (
+      .clk_i,
+      .write_i(append && multicast_i),
+      .waddr_i(tail),
+      .wdata_i(ports_i),
+      .read_i (advance && take_multicast),
+      .raddr_i(head.first),
+      .rdata_o(successor_ports)
+  );
+
+  always_ff @(posedge clk_i) begin
+    offer_o.valid <= 1'b0;
+    refill_q <= 1'b0;
+    if (rst_i) begin
+      {unicast_q, multicast_q, multicast_held_q, prefer_multicast_q} <= '0;
+    end else begin
+      if (match_i.valid) begin
+        offer_o <= '{valid: 1'b1, port: match_i.port, refused: !share_o.valid,
+                     multicast: take_multicast, length: head.length};
+        refill_q <= advance;
+        refill_queue_q <= match_queue;
+        refill_lane_q <= match_i.lane;
+        if (share_o.valid && contested) prefer_multicast_q <= !take_multicast;
+        if (share_o.valid && take_multicast) begin
+          multicast_q[PortBits'(match_i.port)][match_i.lane] <= 1'b0;
+          if (emptied) multicast_held_q[match_i.lane] <= 1'b0;
+        end else if (emptied) begin
+          unicast_q[PortBits'(match_i.port)][match_i.lane] <= 1'b0;
+        end
+      end
+
+      if (refill_q) begin
+        heads_q[refill_queue_q] <= successor;
+        if (offer_o.multicast) begin
+          for (int p = 0; p < Ports; p++) multicast_q[p][refill_lane_q] <= successor_ports[p];
+        end
+      end
+
+      if (enqueue_i.valid) begin
+        tails_q[queue] <= first_i;
+        if (!append) begin
+          heads_q[queue] <= packet;
+          if (multicast_i) begin
+            multicast_held_q[enqueue_i.lane] <= 1'b1;
+            for (int p = 0; p < Ports; p++) multicast_q[p][enqueue_i.lane] <= ports_i[p];
+          end else begin
+            unicast_q[PortBits'(port_i)][enqueue_i.lane] <= 1'b1;
+          end
+        end
+      end
+    end
+  end
+
+  assign requests_o = unicast_q | multicast_q;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_i && match_i.valid) begin
+      match_was_requested :
+      assert (requests_o[PortBits'(match_i.port)][match_i.lane] && !refill_q)
+      else $error("an empty queue was matched");
+    end
+  end
+
+endmodule

@@ -1,0 +1,45 @@
+// One column of the crossbar. From the cycle after a launch it passes that input's beats, a cycle
+// late, until the packet's last.
+module weir_crossbar_output
+  import weir_pkg::*;
+#(
+    parameter int Ports = 8,
+    parameter int Width = 512
+) (
+    input logic clk_i,
+    input logic rst_i,
+
+    input logic                     connect_i,
+    input logic [$clog2(Ports)-1:0] source_i,
+
+    input beat_t             beats_i[Ports],
+    input logic  [Width-1:0] data_i [Ports],
+
+    output beat_t             beat_o,
+    output logic  [Width-1:0] data_o
+);
+
+  logic connected_q;
+  logic [$clog2(Ports)-1:0] source_q;
+
+  always_ff @(posedge clk_i) begin
+    beat_o.valid <= 1'b0;
+    if (rst_i) begin
+      connected_q <= 1'b0;
+    end else begin
+      if (connected_q && beats_i[source_q].valid) begin
+        beat_o <= beats_i[source_q];
+        data_o <= data_i[source_q];
+        connected_q <= !beats_i[source_q].eop;
+      end
+      if (connect_i) begin
+        connected_q <= 1'b1;
+        source_q <= source_i;
+        one_packet_at_a_time :
+        assert (!connected_q || (beats_i[source_q].valid && beats_i[source_q].eop))
+        else $error("a packet was launched before the last had crossed");
+      end
+    end
+  end
+
+endmodule

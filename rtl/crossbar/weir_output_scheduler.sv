@@ -1,0 +1,194 @@
+// One output's half of iSLIP: chooses a lane, grants one input that has a packet on it, and tells
+// the port what the input answers.
+//
+// The order is VL15, expired lanes, and then the link layer's arbiter over the lanes that are not
+// blocked. A grant is made afresh every cycle until one is accepted, and pointers move only when a
+// packet is launched. Packets differ in length, so an input might be busy whenever this output is
+// free. Hence, after `patience` packets, one grant is made in a round of its own that includes busy
+// inputs, and waits for them.
+module weir_output_scheduler
+  import weir_pkg::*;
+#(
+    parameter int Ports = 8,
+    parameter int BeatBytes = 64
+) (
+    input logic           clk_i,
+    input logic           rst_i,
+    input cycles_t        now_i,
+    input port_t          index_i,
+    input scheduler_cfg_t cfg_i,
+    input logic           infiniband_i,
+
+    input logic   [Ports-1:0]            arriving_i,
+    input share_t                        enqueued_i[Ports],
+    input logic   [Ports-1:0][Lanes-1:0] requests_i[Ports],
+    input offer_t                        offers_i  [Ports],
+
+    input  logic   [Ports-1:0] input_busy_i,
+    input  logic               busy_i,
+    output grant_t             grant_o,
+
+    input  logic                    room_i,
+    input  logic    [DataLanes-1:0] blocked_i,
+    input  blocks_t [DataLanes-1:0] balance_i,
+    output launch_t                 launch_o,
+
+    output depth_t  [Lanes-1:0] depth_o,
+    output logic                grew_o,
+    output cycles_t             wake_o
+);
+
+  localparam int PortBits = $clog2(Ports);
+
+  // What a grant was made of.
+  typedef struct packed {
+    logic [PortBits-1:0] port;
+    lane_t lane;
+    logic discard;
+    logic [4:0] vl_choice;
+  } choice_t;
+
+  choice_t granted_q, taken_q;
+  share_t launched, arbitrated;
+  logic [Lanes-1:0] queued;
+  logic [DataLanes-1:0] expired;
+
+  // Launch.
+  offer_t offer;
+  assign offer = offers_i[taken_q.port];
+
+  always_comb begin
+    launch_o   = '0;
+    launched   = '0;
+    arbitrated = '0;
+    if (offer.valid && offer.port == index_i) begin
+      launch_o = '{
+          valid: 1'b1,
+          refused: offer.refused,
+          discard: taken_q.discard,
+          lane: taken_q.lane,
+          origin: '{multicast: offer.multicast, port: port_t'(taken_q.port)},
+          length: offer.length,
+          depth: depth_o[taken_q.lane] - depth_t'(cells_of(offer.length, BeatBytes))
+      };
+      launched = '{valid: !offer.refused, lane: taken_q.lane, length: offer.length};
+      if (!taken_q.discard && taken_q.lane != ManagementLane) arbitrated = launched;
+    end
+  end
+
+  weir_queue_depth #(
+      .Ports    (Ports),
+      .BeatBytes(BeatBytes)
+  ) queue_depth (
+      .clk_i,
+      .rst_i,
+      .arriving_i,
+      .enqueued_i,
+      .launched_i(launched),
+      .depth_o,
+      .queued_o  (queued),
+      .grew_o
+  );
+
+  weir_lifetime lifetime (
+      .clk_i,
+      .rst_i,
+      .now_i,
+      .cycles_i  (cfg_i.lifetime_cycles),
+      .queued_i  (queued[DataLanes-1:0]),
+      .launched_i(DataLanes'(launched.valid) << launched.lane),
+      .expired_o (expired),
+      .wake_o
+  );
+
+  // Lane.
+  logic [Lanes-1:0] requested;
+  logic [DataLanes-1:0] eligible;
+  logic [2:0] ets_lane, vl_lane;
+  logic [4:0] vl_choice;
+  logic any_vl;
+
+  always_comb begin
+    requested = '0;
+    if (room_i && !busy_i && queued != '0) begin
+      for (int p = 0; p < Ports; p++) requested |= requests_i[p][PortBits'(index_i)];
+    end
+  end
+  assign eligible = requested[DataLanes-1:0] & ~blocked_i;
+
+  weir_ets_arbiter ets_arbiter (
+      .clk_i,
+      .rst_i,
+      .cfg_i,
+      .sent_i    (infiniband_i ? '0 : arbitrated),
+      .eligible_i(infiniband_i ? '0 : eligible),
+      .lane_o    (ets_lane)
+  );
+
+  weir_vl_arbiter vl_arbiter (
+      .clk_i,
+      .rst_i,
+      .cfg_i,
+      .sent_i       (infiniband_i ? arbitrated : '0),
+      .sent_choice_i(taken_q.vl_choice),
+      .eligible_i   (infiniband_i ? eligible : '0),
+      .any_o        (any_vl),
+      .lane_o       (vl_lane),
+      .choice_o     (vl_choice)
+  );
+
+  // Input.
+  logic [1:0][Lanes-1:0][PortBits-1:0] pointers_q;
+  logic [7:0] launches_q;
+  logic insist, discard;
+  lane_t lane;
+  logic [Ports-1:0] candidates;
+  logic [PortBits-1:0] pointer, pick;
+
+  assign insist = launches_q >= cfg_i.patience;
+
+  always_comb begin
+    {lane, discard, candidates, pointer} = '0;
+    if (requested != '0) begin
+      discard = !requested[ManagementLane] && (requested[DataLanes-1:0] & expired) != '0;
+      lane = {1'b0, infiniband_i ? vl_lane : ets_lane};
+      if (discard) for (int l = 0; l < DataLanes; l++) if (requested[l] && expired[l]) lane = lane_t'(l);
+      if (requested[ManagementLane]) lane = ManagementLane;
+
+      if (requested[ManagementLane] || discard || (infiniband_i ? any_vl : eligible != '0)) begin
+        for (int p = 0; p < Ports; p++) candidates[p] = requests_i[p][PortBits'(index_i)][lane];
+        if (!insist && (candidates & ~input_busy_i) != '0) candidates &= ~input_busy_i;
+      end
+      pointer = pointers_q[insist][lane];
+    end
+  end
+
+  weir_round_robin #(
+      .N(Ports)
+  ) next_input (
+      .request_i(candidates),
+      .last_i   (pointer),
+      .pick_o   (pick)
+  );
+
+  always_ff @(posedge clk_i) begin
+    grant_o.valid <= 1'b0;
+    if (rst_i) begin
+      {pointers_q, launches_q, taken_q} <= '0;
+    end else begin
+      if (candidates != '0) begin
+        automatic logic free = !infiniband_i || discard || lane == ManagementLane;
+        grant_o <= '{valid: 1'b1, port: port_t'(pick), lane: lane,
+                     credit: free ? '1 : spendable(balance_i[lane[2:0]])};
+        granted_q <= '{port: pick, lane: lane, discard: discard, vl_choice: vl_choice};
+      end
+      // The last grant before the output turns busy is the one that was accepted.
+      if (grant_o.valid && !busy_i) taken_q <= granted_q;
+      if (launched.valid) begin
+        pointers_q[insist][taken_q.lane] <= taken_q.port;
+        launches_q <= insist ? '0 : launches_q + 1;
+      end
+    end
+  end
+
+endmodule

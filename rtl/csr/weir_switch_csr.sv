@@ -1,0 +1,99 @@
+// The register bus and the registers that exist once.
+//
+// An access a cycle, valid only; `rdata_o` is right from three cycles after a read. After reset it
+// sweeps the tables and counters clear, and takes no write until RegReady is 1.
+module weir_switch_csr
+  import weir_pkg::*;
+  import weir_csr_pkg::*;
+#(
+    parameter int Ports = 8,
+    parameter int Width = 512,
+    parameter int Cells = 16384,
+    parameter int Sets  = 512
+) (
+    input logic clk_i,
+    input logic rst_i,
+
+    input  logic         read_i,
+    input  logic         write_i,
+    input  logic  [ 7:0] register_i,
+    input  port_t        port_i,
+    input  logic  [ 7:0] index_i,
+    input  logic  [63:0] wdata_i,
+    output logic  [63:0] rdata_o,
+
+    output access_t        access_o,
+    output logic    [63:0] wdata_o,
+    input  logic    [63:0] port_rdata_i[Ports],
+
+    output logic [   RouteWays-1:0] store_ways_o,
+    output logic [$clog2(Sets)-1:0] store_set_o,
+    output key_t                    store_key_o,
+    output logic [       Ports-1:0] store_ports_o
+);
+
+  localparam int SetBits = $clog2(Sets);
+
+  logic [SetBits:0] sweep_q;
+  logic ready, answering_q, per_port_q;
+  logic [MaxPorts-1:0] ports_q;
+  logic [63:0] own_rdata_q;
+  logic [$clog2(Ports)-1:0] port_q;
+
+  assign ready = sweep_q[SetBits];
+  assign store_ports_o = ports_q[Ports-1:0];
+
+  always_ff @(posedge clk_i) begin
+    if (rst_i) begin
+      sweep_q  <= '0;
+      access_o <= '0;
+    end else begin
+      access_o <= '{read: read_i, write: write_i && ready, clear: !ready, port: port_i,
+                    index: ready ? 16'(index_i) : 16'(sweep_q), target: register_e'(register_i)};
+      wdata_o <= wdata_i;
+      if (!ready) sweep_q <= sweep_q + 1;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    store_ways_o <= '0;
+    if (access_o.clear) begin
+      {store_key_o, ports_q} <= '0;
+      store_ways_o <= '1;
+      store_set_o <= SetBits'(access_o.index);
+    end else if (access_o.write) begin
+      case (access_o.target)
+        RegRouteKey: store_key_o[64*access_o.index[0]+:64] <= wdata_o;
+        RegRoutePorts: ports_q[64*access_o.index[0]+:64] <= wdata_o;
+        RegRouteStore: begin
+          store_ways_o <= RouteWays'(1) << wdata_o;
+          store_set_o  <= SetBits'(route_hash(store_key_o, SetBits));
+        end
+        default: ;
+      endcase
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    answering_q <= access_o.read;
+    if (access_o.read) begin
+      per_port_q <= access_o.target >= FirstPortRegister && 32'(access_o.port) < Ports;
+      port_q <= $clog2(Ports)'(access_o.port);
+      case (access_o.target)
+        RegReady: own_rdata_q <= 64'(ready);
+        RegPorts: own_rdata_q <= 64'(Ports);
+        RegBeatBytes: own_rdata_q <= 64'(Width) / 8;
+        RegCells: own_rdata_q <= 64'(Cells);
+        RegEgressCells: own_rdata_q <= 64'(egress_fifo_cells(Width / 8));
+        RegFrameLimitBytes: own_rdata_q <= 64'(MaxFrameBytes);
+        RegRouteWays: own_rdata_q <= 64'(RouteWays);
+        RegRouteKey: own_rdata_q <= store_key_o[64*access_o.index[0]+:64];
+        RegRoutePorts: own_rdata_q <= ports_q[64*access_o.index[0]+:64];
+        RegRouteSet: own_rdata_q <= 64'(SetBits'(route_hash(store_key_o, SetBits)));
+        default: own_rdata_q <= '0;
+      endcase
+    end
+    if (answering_q) rdata_o <= per_port_q ? port_rdata_i[port_q] : own_rdata_q;
+  end
+
+endmodule

@@ -1,0 +1,84 @@
+// The register map. The C++ driver's names and the manual's table are generated from the lines of
+// `register_e`, each of which reads: name = number, // access | index | meaning
+package weir_csr_pkg;
+
+  typedef enum logic [7:0] {
+    RegReady           = 8'h00,  // R | - | 1 once the tables have been cleared after reset
+    RegPorts           = 8'h01,  // R | - | The radix
+    RegBeatBytes       = 8'h02,  // R | - | The data path's width, and the size of a cell
+    RegCells           = 8'h03,  // R | - | Cells of each input's buffer
+    RegEgressCells     = 8'h04,  // R | - | Cells of each output's FIFO
+    RegFrameLimitBytes = 8'h05,  // R | - | The most that `MaxFrameBytes` takes
+    RegRouteWays       = 8'h06,  // R | - | Entries in a set of the forwarding table
+    RegRouteKey        = 8'h10,  // RW | word | The address of the entry to store, low 64 bits first
+    RegRoutePorts      = 8'h11,  // RW | word | Its ports, a bit each. None erases the entry
+    RegRouteSet        = 8'h12,  // R | - | The set that `RouteKey` falls in
+    RegRouteStore      = 8'h13,  // W | - | Stores the entry in this way of its set
+
+    RegEnable            = 8'h40,  // RW | - | The port is a destination, and sends flow control
+    RegInfiniband        = 8'h41,  // RW | - | The link layer: 1 InfiniBand, 0 Ethernet
+    RegMaxFrameBytes     = 8'h42,  // RW | - | Longer frames drop. Without FCS or VCRC
+    RegTrustPcp          = 8'h43,  // RW | - | A VLAN tag's PCP decides the priority ahead of a DSCP
+    RegDscpMap           = 8'h44,  // RW | DSCP | Its priority
+    RegPcpMap            = 8'h45,  // RW | PCP | Its priority
+    RegSlToVl            = 8'h46,  // RW | output | Four bits for each SL; above 7 drops. Multicast uses the input's own row
+    RegCutThrough        = 8'h47,  // RW | output | 1 to cut through to it. It must be no faster than this port
+    RegLossless          = 8'h48,  // RW | - | A bit a lane: has credits, or sends and obeys PFC
+    RegBufferCells       = 8'h49,  // RW | - | The most that the input holds; at most `Cells` - 1
+    RegPoolCells         = 8'h4A,  // RW | - | What dynamic thresholds share
+    RegLimitCells        = 8'h4B,  // RW | lane | XOFF, the credit limit, or where tail drop starts
+    RegXonOffsetCells    = 8'h4C,  // RW | lane | How far below XOFF a pause ends
+    RegHeadroomCells     = 8'h4D,  // RW | lane | How far above XOFF frames are still taken
+    RegAlpha             = 8'h4E,  // RW | lane | 0 static; else the limit is at most 2^(n-8) x the free pool
+    RegMacAddress        = 8'h50,  // RW | - | The source of PFC frames
+    RegPauseQuanta       = 8'h51,  // RW | - | The time that PFC frames ask for
+    RegRefreshCycles     = 8'h52,  // RW | - | How often a pause is repeated
+    RegQuantumCycles     = 8'h53,  // RW | - | 512 bit times, in 1/65536 cycles
+    RegKeepaliveMask     = 8'h54,  // RW | - | 2^n - 1: flow-control packets repeat every 2^n cycles
+    RegCreditBatchBlocks = 8'h55,  // RW | - | New credit of this size goes ahead of data
+    RegEcnLanes          = 8'h58,  // RW | - | A bit a lane: marks
+    RegKminCells         = 8'h59,  // RW | - | The depth above which marking starts
+    RegKmaxCells         = 8'h5A,  // RW | - | The depth above which every packet is marked
+    RegEcnSlope          = 8'h5B,  // RW | - | The probability that a cell above Kmin adds, in 2^-32
+    RegSeed              = 8'h5C,  // RW | - | Offsets the marker's random stream
+    RegEgressSlackCells  = 8'h60,  // RW | - | The output asks for a packet when its FIFO is down to this
+    RegStrict            = 8'h61,  // RW | - | A bit a lane: strict priority
+    RegQuantumBytes      = 8'h62,  // RW | lane | A weighted lane's bytes a round; at least a frame
+    RegVlHigh            = 8'h63,  // RW | entry | The high table: 256 x VL + weight in blocks
+    RegVlLow             = 8'h64,  // RW | entry | The low table, likewise
+    RegHighLimit         = 8'h65,  // RW | - | High-table bytes before one low packet, in 4096; 255 no limit
+    RegLifetimeCycles    = 8'h66,  // RW | - | Head-of-queue lifetime; 0 none
+    RegPatience          = 8'h67,  // RW | - | After so many packets, the output waits for a busy input
+
+    RegRxPackets       = 8'h80,  // R | lane | Frames queued whole
+    RegRxBytes         = 8'h81,  // R | lane | Their bytes
+    RegRxRdmaPackets   = 8'h82,  // R | - | Those of them that are InfiniBand transport packets
+    RegTxPackets       = 8'h83,  // R | lane | Frames sent without error
+    RegTxBytes         = 8'h84,  // R | lane | Their bytes
+    RegInputDrops      = 8'h85,  // R | lane | Frames dropped on the way in
+    RegReasonDrops     = 8'h86,  // R | reason | The same, by `drop_e`
+    RegLifetimeDrops   = 8'h87,  // R | lane | Frames that waited too long for this output
+    RegEcnMarks        = 8'h88,  // R | lane | Frames changed to CE
+    RegPausesSent      = 8'h89,  // R | lane | PFC frames with a non-zero time
+    RegPausesReceived  = 8'h8A,  // R | lane | Likewise
+    RegHeldCells       = 8'h90,  // R | lane | In this input's buffer
+    RegPeakHeldCells   = 8'h91,  // R | lane | The most that has been
+    RegQueuedCells     = 8'h92,  // R | lane | Waiting for this output at all inputs
+    RegPeakQueuedCells = 8'h93,  // R | lane | The most that has been
+    RegCellsInUse      = 8'h94   // R | - | Cells that are not on the free list, the spare aside
+  } register_e;
+
+  // Registers from here up exist once for each port.
+  localparam logic [7:0] FirstPortRegister = 8'h40;
+
+  // One access. While `clear` sweeps the tables after reset, `index` counts through them.
+  typedef struct packed {
+    register_e target;
+    weir_pkg::port_t port;
+    logic [15:0] index;
+    logic clear;
+    logic write;
+    logic read;
+  } access_t;
+
+endpackage

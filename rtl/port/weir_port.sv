@@ -1,0 +1,245 @@
+// One port with both link layers, parsing, admission and marking. It knows nothing of buffers or
+// crossbars, and stands alone in front of any switch core that keeps this contract:
+//
+// - Receive is valid only. The core stores every frame that is `admitted`, and in the end gives its
+//   length back on `sent_i` or `discarded_i`, at least a cycle after its last beat.
+// - The core launches a packet only if it saw `room_o`, its lane not in `blocked_o` and its cost
+//   within `balance_o`, at most three cycles before and after the last launch had shown there.
+// - A packet's first beat comes two cycles after its launch, and the rest no slower than the link.
+module weir_port
+  import weir_pkg::*;
+#(
+    parameter int Width = 512
+) (
+    input logic      clk_i,
+    input logic      rst_i,
+    input cycles_t   now_i,
+    input link_cfg_t cfg_i,
+    // Pulses after `cfg_i` has changed.
+    input logic      configured_i,
+
+    input  beat_t             rx_i,
+    input  logic  [Width-1:0] rx_data_i,
+    output beat_t             tx_o,
+    output logic  [Width-1:0] tx_data_o,
+    input  logic              tx_ready_i,
+
+    output rx_beat_t             in_o,
+    output logic     [Width-1:0] in_data_o,
+    output key_t                 in_key_o,
+    input  share_t               sent_i,
+    input  share_t               discarded_i,
+
+    output logic                    room_o,
+    output logic    [DataLanes-1:0] blocked_o,
+    output blocks_t [DataLanes-1:0] balance_o,
+    input  launch_t                 launch_i,
+    /* verilator lint_off UNUSEDSIGNAL */
+    input  beat_t                   out_i,
+    /* verilator lint_on UNUSEDSIGNAL */
+    input  logic    [    Width-1:0] out_data_i,
+
+    output cells_t    [    Lanes-1:0] held_o,
+    output tx_event_t                 tx_event_o,
+    output logic      [DataLanes-1:0] pauses_sent_o,
+    output logic      [DataLanes-1:0] pauses_received_o,
+
+    // Whatever else moves in the port follows within a few cycles of `active_o` or of a wake time.
+    output logic    active_o,
+    output cycles_t wake_o
+);
+
+  if (Width < 512 || Width > 2048 || 2 ** $clog2(Width) != Width) begin : gen_bad_width
+    $error("Width must be 512, 1024 or 2048: the parser reads all headers from the first beat");
+  end
+
+  localparam int FifoCells = egress_fifo_cells(Width / 8);
+
+  cells_t [Lanes-1:0] ceiling;
+  cells_t total;
+  credit_update_t peer_credit;
+  logic changed, short_frame, receiving;
+  logic [271:0] short_frame_data;
+  logic [DataLanes-1:0] xoff;
+
+  weir_port_rx #(
+      .Width(Width)
+  ) rx (
+      .clk_i,
+      .rst_i,
+      .cfg_i,
+      .rx_i,
+      .rx_data_i,
+      .beat_o            (in_o),
+      .data_o            (in_data_o),
+      .key_o             (in_key_o),
+      .ceiling_i         (ceiling),
+      .sent_i,
+      .discarded_i,
+      .held_o,
+      .total_o           (total),
+      .changed_o         (changed),
+      .credit_o          (peer_credit),
+      .short_frame_o     (short_frame),
+      .short_frame_data_o(short_frame_data),
+      .active_o          (receiving)
+  );
+
+  weir_thresholds thresholds (
+      .clk_i,
+      .rst_i,
+      .cfg_i,
+      .configured_i,
+      .held_i   (held_o),
+      .total_i  (total),
+      .changed_i(changed),
+      .ceiling_o(ceiling),
+      .xoff_o   (xoff)
+  );
+
+  // InfiniBand.
+  logic credit_owed, credit_urgent, credit_sent, initialising;
+  logic [2:0] credit_vl;
+  logic [DataLanes-1:0] starved;
+  blocks_t fccl;
+  blocks_t [DataLanes-1:0] fctbs;
+  share_t accepted, started;
+  cycles_t keepalive_wake;
+
+  assign accepted = '{valid: in_o.valid && in_o.eop && !in_o.drop, lane: in_o.lane, length: in_o.length};
+
+  weir_credit_receiver credit_receiver (
+      .clk_i,
+      .rst_i,
+      .now_i,
+      .cfg_i,
+      .peer_i        (peer_credit),
+      .accepted_i    (accepted),
+      .held_i        (held_o),
+      .changed_i     (changed || configured_i),
+      .owed_o        (credit_owed),
+      .urgent_o      (credit_urgent),
+      .vl_o          (credit_vl),
+      .fccl_o        (fccl),
+      .initialising_o(initialising),
+      .sent_i        (credit_sent),
+      .wake_o        (keepalive_wake)
+  );
+
+  weir_credit_sender credit_sender (
+      .clk_i,
+      .rst_i,
+      .on_i     (cfg_i.infiniband),
+      .peer_i   (peer_credit),
+      .launch_i,
+      .started_i(started),
+      .balance_o,
+      .blocked_o(starved),
+      .fctbs_o  (fctbs)
+  );
+
+  // Ethernet.
+  logic pause_owed, pause_sent, mark;
+  logic [DataLanes-1:0] paused, pause_lanes;
+  cycles_t pause_wake, refresh_wake;
+
+  weir_pause_receiver pause_receiver (
+      .clk_i,
+      .rst_i,
+      .now_i,
+      .cfg_i,
+      .frame_i   (short_frame),
+      .data_i    (short_frame_data),
+      .paused_o  (paused),
+      .received_o(pauses_received_o),
+      .wake_o    (pause_wake)
+  );
+
+  weir_pause_sender pause_sender (
+      .clk_i,
+      .rst_i,
+      .now_i,
+      .refresh_cycles_i(cfg_i.refresh_cycles),
+      .xoff_i          (xoff),
+      .owed_o          (pause_owed),
+      .lanes_o         (pause_lanes),
+      .sent_i          (pause_sent),
+      .wake_o          (refresh_wake)
+  );
+
+  weir_ecn_marker marker (
+      .clk_i,
+      .rst_i,
+      .cfg_i,
+      .launch_i,
+      .mark_o(mark)
+  );
+
+  // Transmit.
+  origin_t origin_q;
+  lane_t lane_q;
+  logic discard_q;
+  egress_beat_t tail, head;
+  logic [Width-1:0] head_data;
+  logic [$clog2(FifoCells)-1:0] fifo_cells;
+  logic head_valid, pop;
+
+  always_ff @(posedge clk_i) begin
+    if (launch_i.valid) {origin_q, lane_q, discard_q} <= {launch_i.origin, launch_i.lane, launch_i.discard};
+    pauses_sent_o <= pause_sent ? xoff : '0;
+  end
+
+  assign tail = '{origin: origin_q, lane: lane_q, mark: mark, discard: discard_q, bytes: out_i.bytes,
+                  error: out_i.error, eop: out_i.eop, sop: out_i.sop};
+
+  weir_egress_fifo #(
+      .Width    (Width),
+      .InfoWidth($bits(egress_beat_t)),
+      .Depth    (FifoCells)
+  ) fifo (
+      .clk_i,
+      .rst_i,
+      .push_i (out_i.valid),
+      .info_i (tail),
+      .data_i (out_data_i),
+      .head_o (head_valid),
+      .info_o (head),
+      .data_o (head_data),
+      .pop_i  (pop),
+      .cells_o(fifo_cells)
+  );
+
+  weir_transmitter #(
+      .Width(Width)
+  ) transmitter (
+      .clk_i,
+      .rst_i,
+      .cfg_i,
+      .head_i         (head_valid),
+      .beat_i         (head),
+      .data_i         (head_data),
+      .pop_o          (pop),
+      .credit_owed_i  (credit_owed),
+      .credit_urgent_i(credit_urgent),
+      .initialising_i (initialising),
+      .vl_i           (credit_vl),
+      .fctbs_i        (fctbs[credit_vl]),
+      .fccl_i         (fccl),
+      .credit_sent_o  (credit_sent),
+      .started_o      (started),
+      .pause_owed_i   (pause_owed),
+      .pause_lanes_i  (pause_lanes),
+      .xoff_i         (xoff),
+      .pause_sent_o   (pause_sent),
+      .tx_o,
+      .tx_data_o,
+      .tx_ready_i,
+      .event_o        (tx_event_o)
+  );
+
+  assign room_o = 32'(fifo_cells) <= 32'(cfg_i.egress_slack_cells);
+  assign blocked_o = starved | paused;
+  assign active_o = receiving || head_valid || tx_o.valid;
+  assign wake_o = cfg_i.infiniband ? keepalive_wake : earlier(pause_wake, refresh_wake);
+
+endmodule

@@ -1,0 +1,133 @@
+// The last stage before the MAC: sends the egress FIFO's packets, with their VL or ECN field
+// rewritten, and makes flow-control packets and PFC frames between them.
+//
+// Valid/ready towards the MAC, from a register. The order is VL15, urgent link control, data, and
+// then credit that can wait.
+module weir_transmitter
+  import weir_pkg::*;
+  import weir_ethernet_pkg::*;
+#(
+    parameter int Width = 512
+) (
+    input logic clk_i,
+    input logic rst_i,
+    /* verilator lint_off UNUSEDSIGNAL */
+    input link_cfg_t cfg_i,
+    /* verilator lint_on UNUSEDSIGNAL */
+
+    input  logic                     head_i,
+    input  egress_beat_t             beat_i,
+    input  logic         [Width-1:0] data_i,
+    output logic                     pop_o,
+
+    input  logic           credit_owed_i,
+    input  logic           credit_urgent_i,
+    input  logic           initialising_i,
+    input  logic     [2:0] vl_i,
+    input  blocks_t        fctbs_i,
+    input  blocks_t        fccl_i,
+    output logic           credit_sent_o,
+    output share_t         started_o,
+
+    input  logic                 pause_owed_i,
+    input  logic [DataLanes-1:0] pause_lanes_i,
+    input  logic [DataLanes-1:0] xoff_i,
+    output logic                 pause_sent_o,
+
+    output beat_t             tx_o,
+    output logic  [Width-1:0] tx_data_o,
+    input  logic              tx_ready_i,
+
+    output tx_event_t event_o
+);
+
+  logic in_frame_q;
+  tx_event_t frame_q;
+  logic advance, control;
+
+  assign advance = !tx_o.valid || tx_ready_i;
+  assign control = !in_frame_q && (pause_owed_i ||
+      (head_i ? credit_urgent_i && beat_i.lane != ManagementLane : credit_owed_i));
+  assign pop_o = advance && head_i && !control;
+  assign pause_sent_o = advance && control && pause_owed_i;
+  assign credit_sent_o = advance && control && !pause_owed_i;
+  // By the LRH, as the credit was reserved, even if the packet ends early with an error.
+  assign started_o = '{
+          valid: pop_o && beat_i.sop && !beat_i.discard,
+          lane: beat_i.lane,
+          length: {data_i[34:32], data_i[47:40], 2'b0}
+      };
+
+  function automatic logic [271:0] pause_frame();
+    logic [271:0] frame = '0;
+    frame[47:0] = 48'h01_00_00_C2_80_01;
+    for (int i = 0; i < 6; i++) frame[8*(6+i)+:8] = cfg_i.mac_address[8*(5-i)+:8];
+    frame[8*12+:32] = swap32({TypeMacControl, OpcodePfc});
+    frame[8*17+:8]  = pause_lanes_i;
+    for (int l = 0; l < DataLanes; l++) if (xoff_i[l]) frame[8*(18+2*l)+:16] = swap16(cfg_i.pause_quanta);
+    return frame;
+  endfunction
+
+  // Only ECT(0) and ECT(1) become CE.
+  function automatic logic capable(logic [1:0] ecn);
+    return ecn[0] != ecn[1];
+  endfunction
+
+  // The header's sum rises by as much as the ECN field does (RFC 1624).
+  function automatic logic [15:0] marked_checksum(logic [15:0] checksum, logic [1:0] ecn);
+    logic [16:0] sum = {1'b0, ~checksum} + {15'b0, ~ecn};
+    return ~(sum[15:0] + 16'(sum[16]));
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    event_o.valid <= 1'b0;
+    if (rst_i) begin
+      tx_o <= '0;
+      in_frame_q <= 1'b0;
+    end else if (pop_o) begin
+      automatic tx_event_t frame = frame_q;
+      tx_data_o <= data_i;
+      if (beat_i.sop) begin
+        frame = '{valid: 1'b1, drop: beat_i.discard, origin: beat_i.origin, lane: beat_i.lane,
+                  marked: 1'b0, length: '0};
+        if (cfg_i.infiniband) begin
+          tx_data_o[7:4] <= beat_i.lane == ManagementLane ? 4'd15 : beat_i.lane;
+        end else if (beat_i.mark) begin
+          for (int tags = 0; tags <= 2; tags++) begin
+            if (count_tags(data_i[8*12+:16], data_i[8*16+:16]) == 2'(tags)) begin
+              automatic logic [15:0] ether_type = swap16(data_i[8*(12+4*tags)+:16]);
+              automatic logic [1:0] ecn4 = data_i[8*(15+4*tags)+:2];
+              automatic logic [1:0] ecn6 = data_i[8*(15+4*tags)+4+:2];
+              if (ether_type == TypeIpv4 && capable(ecn4)) begin
+                frame.marked = 1'b1;
+                tx_data_o[8*(15+4*tags)+:2] <= 2'b11;
+                tx_data_o[8*(24+4*tags)+:16] <=
+                    swap16(marked_checksum(swap16(data_i[8*(24+4*tags)+:16]), ecn4));
+              end else if ((ether_type == TypeIpv6 || ether_type == TypeRoceV1) && capable(ecn6)) begin
+                frame.marked = 1'b1;
+                tx_data_o[8*(15+4*tags)+4+:2] <= 2'b11;
+              end
+            end
+          end
+        end
+      end
+      frame.length += length_t'(beat_i.bytes);
+      frame_q <= frame;
+      in_frame_q <= !beat_i.eop;
+      tx_o <= '{valid: !frame.drop, sop: beat_i.sop, eop: beat_i.eop, error: beat_i.error,
+                link: 1'b0, bytes: beat_i.bytes};
+      // An errored frame has been counted as dropped at its input.
+      if (beat_i.eop && !beat_i.error) event_o <= frame;
+    end else if (pause_sent_o) begin
+      tx_data_o <= Width'(pause_frame());
+      tx_o <= '{valid: 1'b1, sop: 1'b1, eop: 1'b1, error: 1'b0, link: 1'b0,
+                bytes: 9'(MinEthernetBytes)};
+    end else if (credit_sent_o) begin
+      tx_data_o[31:0] <= swap32({3'b0, initialising_i, fctbs_i, 1'b0, vl_i, fccl_i});
+      tx_o <= '{valid: 1'b1, sop: 1'b1, eop: 1'b1, error: 1'b0, link: 1'b1, bytes: 9'd4};
+    end else if (tx_ready_i) begin
+      tx_o.valid <= 1'b0;
+    end
+  end
+
+endmodule

@@ -1,0 +1,319 @@
+// An input-queued switch for InfiniBand and Ethernet, from MAC to MAC, on one clock.
+//
+// Receive is valid only, so nothing can hold a sender back but the link's own flow control.
+// Transmit is valid/ready. `now_i` counts cycles. While `idle_o` is set the clock may stop, until
+// the next received beat or register access, or until `now_i` reaches one of `wake_o`.
+module weir_switch
+  import weir_pkg::*;
+  import weir_csr_pkg::*;
+#(
+    parameter int Ports = 8,
+    parameter int Width = 512,
+    parameter int BufferBytes = 1 << 20,
+    parameter int RouteEntries = 2048
+) (
+    input logic    clk_i,
+    input logic    rst_i,
+    input cycles_t now_i,
+
+    input  beat_t             rx_i      [Ports],
+    input  logic  [Width-1:0] rx_data_i [Ports],
+    output beat_t             tx_o      [Ports],
+    output logic  [Width-1:0] tx_data_o [Ports],
+    input  logic              tx_ready_i[Ports],
+
+    // What became of each frame, for telemetry such as mirror-on-drop.
+    output rx_event_t rx_event_o[Ports],
+    output tx_event_t tx_event_o[Ports],
+
+    input  logic         csr_read_i,
+    input  logic         csr_write_i,
+    input  logic  [ 7:0] csr_register_i,
+    input  port_t        csr_port_i,
+    input  logic  [ 7:0] csr_index_i,
+    input  logic  [63:0] csr_wdata_i,
+    output logic  [63:0] csr_rdata_o,
+
+    output logic    idle_o,
+    output cycles_t wake_o[Ports]
+);
+
+  localparam int PortBits = $clog2(Ports);
+  localparam int Cells = BufferBytes / (Width / 8);
+  localparam int Sets = RouteEntries / RouteWays;
+
+  if (Ports < 2 || Ports > MaxPorts) begin : gen_bad_ports
+    $error("Ports must be from 2 to 128");
+  end
+  if (BufferBytes < 2 * MaxFrameBytes || Cells > 2 ** ($bits(cells_t) - 1)) begin : gen_bad_buffer
+    $error("BufferBytes must hold two frames, and at most 2^19 cells");
+  end
+  if (Sets < 16 || Sets > 2 ** 15 || 2 ** $clog2(Sets) != Sets) begin : gen_bad_routes
+    $error("RouteEntries must be a power of two from 64 to 131072");
+  end
+
+  access_t access;
+  logic [63:0] wdata, port_rdata[Ports];
+  logic [RouteWays-1:0] store_ways;
+  logic [$clog2(Sets)-1:0] store_set;
+  key_t store_key;
+  logic [Ports-1:0] store_ports;
+
+  weir_switch_csr #(
+      .Ports(Ports),
+      .Width(Width),
+      .Cells(Cells),
+      .Sets (Sets)
+  ) csr (
+      .clk_i,
+      .rst_i,
+      .read_i       (csr_read_i),
+      .write_i      (csr_write_i),
+      .register_i   (csr_register_i),
+      .port_i       (csr_port_i),
+      .index_i      (csr_index_i),
+      .wdata_i      (csr_wdata_i),
+      .rdata_o      (csr_rdata_o),
+      .access_o     (access),
+      .wdata_o      (wdata),
+      .port_rdata_i (port_rdata),
+      .store_ways_o (store_ways),
+      .store_set_o  (store_set),
+      .store_key_o  (store_key),
+      .store_ports_o(store_ports)
+  );
+
+  // From every input to every output.
+  share_t enqueued[Ports];
+  logic [Ports-1:0] enqueued_ports[Ports];
+  logic [Ports-1:0][Lanes-1:0] requests[Ports];
+  offer_t offers[Ports];
+  beat_t crossing[Ports];
+  logic [Width-1:0] crossing_data[Ports];
+
+  grant_t grants[Ports], matched[Ports];
+  logic [Ports-1:0] enabled, done, input_busy, output_busy, active, awaited;
+  logic allocating, settling;
+
+  weir_allocator #(
+      .Ports(Ports)
+  ) allocator (
+      .clk_i,
+      .rst_i,
+      .grants_i     (grants),
+      .matches_o    (matched),
+      .done_i       (done),
+      .input_busy_o (input_busy),
+      .output_busy_o(output_busy),
+      .active_o     (allocating)
+  );
+
+  always_comb begin
+    awaited = '0;
+    for (int i = 0; i < Ports; i++) if (enqueued[i].valid) awaited |= enqueued_ports[i];
+  end
+
+  for (genvar p = 0; p < Ports; p++) begin : gen_port
+    link_cfg_t link_cfg;
+    scheduler_cfg_t scheduler_cfg;
+    logic [Ports-1:0] cut_through, routed_ports, arriving;
+    logic [Ports-1:0][15:0][3:0] sl_to_vl;
+    logic [63:0] settings_rdata, counters_rdata;
+    rx_beat_t received, routed;
+    beat_t crossed;
+    logic [Width-1:0] received_data, routed_data, crossed_data;
+    key_t key;
+    route_t route;
+    share_t sent, discarded;
+    launch_t launch;
+    logic [DataLanes-1:0] blocked, pauses_sent, pauses_received;
+    blocks_t [DataLanes-1:0] balance;
+    cells_t [Lanes-1:0] held;
+    depth_t [Lanes-1:0] depth;
+    cells_t cells_in_use;
+    cycles_t port_wake, lifetime_wake;
+    logic configured, room, grew, port_active, reading;
+
+    weir_port_csr #(
+        .Ports(Ports),
+        .Cells(Cells)
+    ) settings (
+        .clk_i,
+        .rst_i,
+        .index_i      (port_t'(p)),
+        .access_i     (access),
+        .wdata_i      (wdata),
+        .rdata_o      (settings_rdata),
+        .link_o       (link_cfg),
+        .scheduler_o  (scheduler_cfg),
+        .cut_through_o(cut_through),
+        .sl_to_vl_o   (sl_to_vl),
+        .configured_o (configured)
+    );
+
+    weir_port #(
+        .Width(Width)
+    ) port (
+        .clk_i,
+        .rst_i,
+        .now_i,
+        .cfg_i            (link_cfg),
+        .configured_i     (configured),
+        .rx_i             (rx_i[p]),
+        .rx_data_i        (rx_data_i[p]),
+        .tx_o             (tx_o[p]),
+        .tx_data_o        (tx_data_o[p]),
+        .tx_ready_i       (tx_ready_i[p]),
+        .in_o             (received),
+        .in_data_o        (received_data),
+        .in_key_o         (key),
+        .sent_i           (sent),
+        .discarded_i      (discarded),
+        .room_o           (room),
+        .blocked_o        (blocked),
+        .balance_o        (balance),
+        .launch_i         (launch),
+        .out_i            (crossed),
+        .out_data_i       (crossed_data),
+        .held_o           (held),
+        .tx_event_o       (tx_event_o[p]),
+        .pauses_sent_o    (pauses_sent),
+        .pauses_received_o(pauses_received),
+        .active_o         (port_active),
+        .wake_o           (port_wake)
+    );
+
+    weir_router #(
+        .Ports(Ports),
+        .Width(Width),
+        .Sets (Sets)
+    ) router (
+        .clk_i,
+        .rst_i,
+        .index_i      (PortBits'(p)),
+        .infiniband_i (link_cfg.infiniband),
+        .enabled_i    (enabled),
+        .cut_through_i(cut_through),
+        .sl_to_vl_i   (sl_to_vl),
+        .store_ways_i (store_ways),
+        .store_set_i  (store_set),
+        .store_key_i  (store_key),
+        .store_ports_i(store_ports),
+        .beat_i       (received),
+        .data_i       (received_data),
+        .key_i        (key),
+        .beat_o       (routed),
+        .data_o       (routed_data),
+        .route_o      (route),
+        .ports_o      (routed_ports)
+    );
+
+    weir_input_buffer #(
+        .Ports(Ports),
+        .Width(Width),
+        .Cells(Cells)
+    ) buffer (
+        .clk_i,
+        .rst_i,
+        .beat_i          (routed),
+        .data_i          (routed_data),
+        .route_i         (route),
+        .ports_i         (routed_ports),
+        .event_o         (rx_event_o[p]),
+        .sent_o          (sent),
+        .discarded_o     (discarded),
+        .enqueued_o      (enqueued[p]),
+        .enqueued_ports_o(enqueued_ports[p]),
+        .requests_o      (requests[p]),
+        .match_i         (matched[p]),
+        .offer_o         (offers[p]),
+        .done_o          (done[p]),
+        .out_o           (crossing[p]),
+        .out_data_o      (crossing_data[p]),
+        .cells_in_use_o  (cells_in_use),
+        .active_o        (reading)
+    );
+
+    always_comb begin
+      arriving = '0;
+      if (awaited[p]) begin
+        for (int i = 0; i < Ports; i++) arriving[i] = enqueued[i].valid && enqueued_ports[i][p];
+      end
+    end
+
+    weir_output_scheduler #(
+        .Ports    (Ports),
+        .BeatBytes(Width / 8)
+    ) scheduler (
+        .clk_i,
+        .rst_i,
+        .now_i,
+        .index_i     (port_t'(p)),
+        .cfg_i       (scheduler_cfg),
+        .infiniband_i(link_cfg.infiniband),
+        .arriving_i  (arriving),
+        .enqueued_i  (enqueued),
+        .requests_i  (requests),
+        .offers_i    (offers),
+        .input_busy_i(input_busy),
+        .busy_i      (output_busy[p]),
+        .grant_o     (grants[p]),
+        .room_i      (room),
+        .blocked_i   (blocked),
+        .balance_i   (balance),
+        .launch_o    (launch),
+        .depth_o     (depth),
+        .grew_o      (grew),
+        .wake_o      (lifetime_wake)
+    );
+
+    weir_crossbar_output #(
+        .Ports(Ports),
+        .Width(Width)
+    ) crossbar (
+        .clk_i,
+        .rst_i,
+        .connect_i(launch.valid && !launch.refused),
+        .source_i (PortBits'(launch.origin.port)),
+        .beats_i  (crossing),
+        .data_i   (crossing_data),
+        .beat_o   (crossed),
+        .data_o   (crossed_data)
+    );
+
+    weir_port_counters counters (
+        .clk_i,
+        .access_i         (access),
+        .rx_i             (rx_event_o[p]),
+        .tx_i             (tx_event_o[p]),
+        .rdata_o          (counters_rdata),
+        .pauses_sent_i    (pauses_sent),
+        .pauses_received_i(pauses_received),
+        .held_i           (held),
+        .depth_i          (depth),
+        .grew_i           (grew),
+        .cells_in_use_i   (cells_in_use)
+    );
+
+    assign port_rdata[p] = settings_rdata | counters_rdata;
+    assign enabled[p] = link_cfg.enable;
+    assign active[p] = port_active || reading;
+
+    cycles_t wake_q;
+    always_ff @(posedge clk_i) if (settling) wake_q <= earlier(port_wake, lifetime_wake);
+    assign wake_o[p] = wake_q;
+  end
+
+  weir_idle_detector #(
+      .Ports(Ports)
+  ) idle_detector (
+      .clk_i,
+      .rst_i,
+      .now_i,
+      .active_i  (active != '0 || allocating || access.read || access.write || access.clear),
+      .wake_i    (wake_o),
+      .settling_o(settling),
+      .idle_o
+  );
+
+endmodule

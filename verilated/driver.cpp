@@ -1,0 +1,228 @@
+#include "weir/verilated/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "weir/wire/flow_control.hpp"
+#include "weir/wire/input_error.hpp"
+#include "weir/wire/random.hpp"
+
+namespace weir {
+namespace {
+
+// Covers the cycles from a grant to its first beat, and a few rounds lost to other outputs. More
+// would lengthen the reaction to a pause.
+constexpr std::uint64_t egress_slack_cells = 16;
+// An output waits for a busy input once in so many packets.
+constexpr std::uint64_t patience_packets = 16;
+constexpr std::uint64_t credit_batch_blocks = 128;
+constexpr int alpha_bias = 8;
+constexpr std::uint64_t locally_administered_mac = 0x02'77'00'00'00'00;
+
+class PortProgrammer {
+ public:
+  PortProgrammer(RegisterBus& bus, const SwitchSettings& settings,
+                 std::span<const LinkSettings> links, PortId port)
+      : bus_(bus),
+        settings_(settings),
+        links_(links),
+        port_(port),
+        link_(links[index(port)]),
+        own_(settings.ports[index(port)]) {}
+
+  void run() {
+    set(Register::infiniband, settings_.link == LinkType::infiniband);
+    set(Register::max_frame_bytes, settings_.max_frame.count);
+    set(Register::egress_slack_cells, egress_slack_cells);
+    set(Register::patience, patience_packets);
+    for (std::size_t output = 0; output < links_.size(); ++output) {
+      set(Register::cut_through, output,
+          settings_.cut_through && links_[output].rate <= link_.rate);
+    }
+    buffer();
+    if (settings_.link == LinkType::infiniband) {
+      credits();
+      virtual_lanes();
+    } else {
+      pauses();
+      priorities();
+      marking();
+    }
+    set(Register::enable, 1);
+  }
+
+ private:
+  void set(Register target, std::uint64_t value) { set(target, 0, value); }
+  void set(Register target, std::size_t at, std::uint64_t value) {
+    bus_.write(target, port_, at, value);
+  }
+  std::uint64_t cells(Bytes size) const { return size.count / link_.beat.count; }
+  std::uint64_t cycles(Time time) const {
+    return divide_up(time.count(), settings_.clock_period.count());
+  }
+
+  void buffer() {
+    std::uint64_t lossless = 0;
+    for (std::size_t l = 0; l < data_lanes; ++l) {
+      const LaneBuffer& lane = own_.lanes[l];
+      lossless |= std::uint64_t{lane.lossless} << l;
+      set(Register::limit_cells, l, cells(lane.limit));
+      set(Register::xon_offset_cells, l, cells(lane.limit) - cells(lane.xon));
+      set(Register::headroom_cells, l, cells(lane.headroom));
+      set(Register::alpha, l, lane.alpha_log2 ? *lane.alpha_log2 + alpha_bias : 0);
+    }
+    set(Register::limit_cells, index(management_lane), cells(settings_.management_buffer));
+    set(Register::lossless, lossless);
+    set(Register::buffer_cells, cells(settings_.buffer));
+    set(Register::pool_cells, cells(own_.pool));
+  }
+
+  void credits() {
+    std::uint64_t batch = credit_batch_blocks;
+    for (const LaneBuffer& lane : own_.lanes) {
+      if (lane.lossless) batch = std::min(batch, cells(lane.limit) / 4);
+    }
+    set(Register::credit_batch_blocks, batch);
+    set(Register::keepalive_mask, cycles(link_.keepalive) - 1);
+  }
+
+  void virtual_lanes() {
+    std::uint64_t row = 0;
+    for (std::size_t sl = 0; sl < settings_.classes.sl_to_vl.size(); ++sl) {
+      row |= std::uint64_t{settings_.classes.sl_to_vl[sl]} << (4 * sl);
+    }
+    for (std::size_t output = 0; output < links_.size(); ++output) {
+      set(Register::sl_to_vl, output, row);
+    }
+    const auto table = [&](Register target, const std::vector<VlWeight>& entries) {
+      for (std::size_t e = 0; e < entries.size(); ++e) {
+        set(target, e, entries[e].vl * 256U + entries[e].blocks);
+      }
+    };
+    table(Register::vl_high, settings_.vl_arbitration.high);
+    table(Register::vl_low, settings_.vl_arbitration.low);
+    set(Register::high_limit, settings_.vl_arbitration.high_limit);
+    set(Register::lifetime_cycles, settings_.lifetime ? cycles(*settings_.lifetime) : 0);
+  }
+
+  void pauses() {
+    set(Register::mac_address, locally_administered_mac + index(port_));
+    set(Register::pause_quanta, settings_.pause_quanta);
+    set(Register::quantum_cycles, cycles(link_.rate.time_for(pause_quantum * 65536)));
+    set(Register::refresh_cycles,
+        cycles(link_.rate.time_for(pause_quantum * settings_.pause_quanta) / 2));
+  }
+
+  void priorities() {
+    const ClassMap& classes = settings_.classes;
+    set(Register::trust_pcp, classes.trust == Trust::pcp);
+    for (std::size_t dscp = 0; dscp < classes.dscp_to_priority.size(); ++dscp) {
+      set(Register::dscp_map, dscp, classes.dscp_to_priority[dscp]);
+    }
+    const EtsSettings& ets = settings_.ets;
+    // The lightest lane gets one frame a round, which keeps rounds, and so bursts, short.
+    const std::uint64_t lightest = *std::min_element(ets.weights.begin(), ets.weights.end());
+    std::uint64_t strict = 0;
+    for (std::size_t l = 0; l < data_lanes; ++l) {
+      strict |= std::uint64_t{ets.strict[l]} << l;
+      set(Register::pcp_map, l, classes.pcp_to_priority[l]);
+      set(Register::quantum_bytes, l, settings_.max_frame.count * ets.weights[l] / lightest);
+    }
+    set(Register::strict, strict);
+  }
+
+  void marking() {
+    const EcnSettings& ecn = settings_.ecn;
+    const std::uint64_t range = std::max<std::uint64_t>(cells(ecn.kmax) - cells(ecn.kmin), 1);
+    set(Register::ecn_lanes, ecn.enabled ? 0xFF : 0);
+    set(Register::kmin_cells, cells(ecn.kmin));
+    set(Register::kmax_cells, cells(ecn.kmax));
+    set(Register::ecn_slope, static_cast<std::uint64_t>(ecn.pmax * 0xFFFF'FFFF) / range);
+    set(Register::seed, hash_of(settings_.seed, port_));
+  }
+
+  RegisterBus& bus_;
+  const SwitchSettings& settings_;
+  std::span<const LinkSettings> links_;
+  PortId port_;
+  const LinkSettings& link_;
+  const PortSettings& own_;
+};
+
+void store_routes(RegisterBus& bus, const std::vector<Route>& routes) {
+  const std::uint64_t ways = bus.read(Register::route_ways);
+  std::map<std::uint64_t, std::uint64_t> used_ways;
+  for (const Route& route : routes) {
+    std::array<std::uint64_t, 2> key{}, ports{};
+    for (std::size_t i = 0; i < route.destination.bytes.size(); ++i) {
+      key[1 - i / 8] = key[1 - i / 8] << 8 | route.destination.bytes[i];
+    }
+    for (const PortId port : route.ports) ports[index(port) / 64] |= 1ULL << (index(port) % 64);
+    for (std::size_t word = 0; word < 2; ++word) {
+      bus.write(Register::route_key, {}, word, key[word]);
+      bus.write(Register::route_ports, {}, word, ports[word]);
+    }
+    const std::uint64_t way = used_ways[bus.read(Register::route_set)]++;
+    if (way == ways) {
+      throw InputError(fmt::format(
+          "the forwarding table has no room for {}: {} other addresses hash to the same set",
+          route.destination.text(), ways));
+    }
+    bus.write(Register::route_store, {}, 0, way);
+  }
+}
+
+}  // namespace
+
+Hardware read_hardware(RegisterBus& bus) {
+  const Bytes beat{bus.read(Register::beat_bytes)};
+  return {.ports = static_cast<unsigned>(bus.read(Register::ports)),
+          .beat = beat,
+          .buffer = beat * bus.read(Register::cells),
+          .egress_fifo = beat * bus.read(Register::egress_cells)};
+}
+
+void program(RegisterBus& bus, const SwitchSettings& settings,
+             std::span<const LinkSettings> links) {
+  store_routes(bus, settings.routes);
+  for (std::size_t port = 0; port < links.size(); ++port) {
+    PortProgrammer(bus, settings, links, static_cast<PortId>(port)).run();
+  }
+}
+
+SwitchCounters read_counters(RegisterBus& bus, std::size_t ports) {
+  const Bytes cell{bus.read(Register::beat_bytes)};
+  SwitchCounters counters(ports);
+  for (std::size_t p = 0; p < ports; ++p) {
+    const auto get = [&](Register target, std::size_t at) {
+      return bus.read(target, static_cast<PortId>(p), at);
+    };
+    PortCounters& port = counters[p];
+    for (std::size_t reason = 0; reason < drop_reasons; ++reason) {
+      port.drops[reason] = get(Register::reason_drops, reason);
+    }
+    for (std::size_t l = 0; l < all_lanes; ++l) {
+      const std::uint64_t expired = get(Register::lifetime_drops, l);
+      port.drops[index(DropReason::lifetime)] += expired;
+      port.lanes[l] = {.rx_packets = get(Register::rx_packets, l),
+                       .rx_bytes = get(Register::rx_bytes, l),
+                       .tx_packets = get(Register::tx_packets, l),
+                       .tx_bytes = get(Register::tx_bytes, l),
+                       .drops = get(Register::input_drops, l) + expired,
+                       .ecn_marks = get(Register::ecn_marks, l),
+                       .pauses_sent = get(Register::pauses_sent, l),
+                       .pauses_received = get(Register::pauses_received, l),
+                       .held = cell * get(Register::held_cells, l),
+                       .peak_held = cell * get(Register::peak_held_cells, l),
+                       .queued = cell * get(Register::queued_cells, l),
+                       .peak_queued = cell * get(Register::peak_queued_cells, l)};
+    }
+    port.cells_in_use = get(Register::cells_in_use, 0);
+  }
+  return counters;
+}
+
+}  // namespace weir

@@ -1,0 +1,124 @@
+#include "weir/verilated/mac.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace weir {
+
+ReceiveMac::ReceiveMac(PortId port, const PortPins& pins, Channel& channel, PinObserver& observer)
+    : port_(port),
+      pins_(pins),
+      channel_(channel),
+      observer_(observer),
+      beat_bytes_(channel.settings().beat.count),
+      beat_wire_time_(channel.settings().rate.time_for(channel.settings().beat)),
+      preamble_time_(channel.settings().rate.time_for(channel.settings().preamble())) {}
+
+void ReceiveMac::poll() {
+  if (flight_ != nullptr) return;
+  const Flight* next = channel_.front();
+  if (next == nullptr || !next->complete()) return;
+  flight_ = next;
+  offset_ = 0;
+  bytes_in_ = next->start + channel_.settings().delay + preamble_time_;
+  plan_beat();
+}
+
+void ReceiveMac::plan_beat() {
+  bytes_in_ += beat_wire_time_;
+  const bool last = offset_ + beat_bytes_ >= flight_->frame.bytes.size();
+  due_ = last ? flight_->arrival : bytes_in_;
+}
+
+void ReceiveMac::drive(const Frame& frame, std::size_t offset) {
+  const std::size_t count = std::min(beat_bytes_, frame.bytes.size() - offset);
+  std::memcpy(pins_.rx_data, frame.bytes.data() + offset, count);
+  unsigned bits = beat::valid | count << beat::bytes_shift;
+  if (offset == 0) bits |= beat::sop;
+  if (frame.link_packet) bits |= beat::link;
+  if (offset + count == frame.bytes.size()) bits |= beat::eop | (frame.errored ? beat::error : 0);
+  *pins_.rx = static_cast<std::uint16_t>(bits);
+}
+
+void ReceiveMac::give_beat(Time edge) {
+  if (offset_ == 0) first_beat_ = edge;
+  drive(flight_->frame, offset_);
+  offset_ += beat_bytes_;
+  if (offset_ < flight_->frame.bytes.size()) {
+    plan_beat();
+    return;
+  }
+  observer_.entered({port_, frames_, flight_->frame, first_beat_, edge});
+  if (early_drop_) observer_.dropped(InputDrop{port_, frames_, *early_drop_, edge});
+  early_drop_.reset();
+  ++frames_;
+  channel_.pop();
+  flight_ = nullptr;
+  due_ = never;
+  poll();
+}
+
+void ReceiveMac::note_drop(Time edge) {
+  const std::uint32_t bits = *pins_.rx_event;
+  const auto frames_ago = static_cast<std::uint8_t>(frames_ - event::number(bits));
+  if (frames_ago == 0) {
+    early_drop_ = event::reason(bits);
+  } else {
+    observer_.dropped(InputDrop{port_, frames_ - frames_ago, event::reason(bits), edge});
+  }
+}
+
+void ReceiveMac::give_at_once(const Frame& frame) {
+  drive(frame, 0);
+  observer_.entered({port_, frames_++, frame, {}, {}});
+}
+
+TransmitMac::TransmitMac(PortId port, const PortPins& pins, Channel& channel, PinObserver& observer)
+    : port_(port),
+      pins_(pins),
+      channel_(channel),
+      observer_(observer),
+      period_(channel.settings().beat_time),
+      beat_wire_time_(channel.settings().rate.time_for(channel.settings().beat)),
+      preamble_time_(channel.settings().rate.time_for(channel.settings().preamble())) {}
+
+void TransmitMac::append_beat(Frame& frame) const {
+  const unsigned bits = *pins_.tx;
+  frame.bytes.insert(frame.bytes.end(), pins_.tx_data, pins_.tx_data + (bits >> beat::bytes_shift));
+  frame.link_packet = (bits & beat::link) != 0;
+  frame.errored = (bits & beat::error) != 0;
+}
+
+void TransmitMac::take_beat(Time edge) {
+  if (frame_ == nullptr) {
+    const Time start = std::max(edge, channel_.free_at());
+    frame_ = &channel_.open(start);
+    first_beat_ = edge;
+    needed_ = start + preamble_time_;
+    underran_ = false;
+  } else if (edge > needed_ && !underran_) {
+    underran_ = true;
+    observer_.underran(port_, edge);
+  }
+  append_beat(*frame_);
+  needed_ += beat_wire_time_;
+  ready_after_ = needed_ - 2 * period_;
+
+  if ((*pins_.tx & beat::eop) != 0) {
+    observer_.left({port_, frames_++, *frame_, first_beat_, edge});
+    channel_.close();
+    frame_ = nullptr;
+    ready_after_ = channel_.free_at() - period_;
+  }
+}
+
+std::optional<Frame> TransmitMac::take_at_once() {
+  *pins_.tx_ready = 1;
+  if ((*pins_.tx & beat::valid) == 0) return std::nullopt;
+  Frame frame;
+  append_beat(frame);
+  observer_.left({port_, frames_++, frame, {}, {}});
+  return frame;
+}
+
+}  // namespace weir

@@ -1,0 +1,50 @@
+// The pins of weir_switch, and the layouts of the structs on them, as in rtl/pkg/weir_pkg.sv.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "weir/verilated/pin_observer.hpp"
+
+namespace weir {
+
+/// `beat_t`.
+namespace beat {
+inline constexpr std::uint16_t valid = 1, sop = 2, eop = 4, error = 8, link = 16;
+inline constexpr unsigned bytes_shift = 5;
+}  // namespace beat
+
+/// `rx_event_t` and `tx_event_t`.
+namespace event {
+constexpr bool is_drop(std::uint32_t bits) { return (bits & 3) == 3; }
+constexpr DropReason reason(std::uint32_t rx) { return static_cast<DropReason>((rx >> 2) & 7); }
+constexpr std::uint8_t number(std::uint32_t rx) { return static_cast<std::uint8_t>(rx >> 5); }
+constexpr PortId input(std::uint32_t tx) { return static_cast<PortId>((tx >> 2) & 127); }
+constexpr bool multicast(std::uint32_t tx) { return ((tx >> 9) & 1) != 0; }
+constexpr Lane lane(std::uint32_t tx) { return static_cast<Lane>((tx >> 10) & 15); }
+}  // namespace event
+
+/// The largest `cycles_t`.
+inline constexpr std::uint64_t last_cycle = (1ULL << 56) - 1;
+
+struct PortPins {
+  std::uint16_t* rx;
+  std::uint8_t* rx_data;
+  const std::uint16_t* tx;
+  const std::uint8_t* tx_data;
+  std::uint8_t* tx_ready;
+  const std::uint32_t* rx_event;
+  const std::uint32_t* tx_event;
+  const std::uint64_t* wake;
+};
+
+struct ControlPins {
+  std::uint8_t* reset;
+  std::uint64_t* now;
+  const std::uint8_t* idle;
+  std::uint8_t *read, *write, *target, *port, *index;
+  std::uint64_t* write_data;
+  const std::uint64_t* read_data;
+};
+
+}  // namespace weir

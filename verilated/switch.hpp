@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <systemc>
+#include <vector>
+
+#include "weir/link/channel.hpp"
+#include "weir/verilated/mac.hpp"
+#include "weir/verilated/model.hpp"
+#include "weir/verilated/switch_counters.hpp"
+#include "weir/verilated/switch_settings.hpp"
+
+namespace weir {
+
+struct WaveWindow {
+  std::filesystem::path file;
+  Time from{}, to{};
+};
+
+struct ClockOptions {
+  bool skip_idle = true;
+  std::optional<WaveWindow> waves;
+};
+
+/// What a freshly made model says of itself.
+Hardware probe(Model& model);
+
+/// A verilated switch as a SystemC module.
+///
+/// Clock edges lie on a grid from time zero. Nothing sent from now on can reach the pins within the
+/// shortest link delay, so one activation clocks the RTL that far ahead. While the RTL says that it
+/// is idle, it is not clocked at all.
+class Switch : public sc_core::sc_module {
+ public:
+  /// Resets and programs `model`. `links[p]` is plugged into port p.
+  Switch(const sc_core::sc_module_name& name, std::unique_ptr<Model> model,
+         const SwitchSettings& settings, const std::vector<Link*>& links, PinObserver& observer,
+         ClockOptions options);
+
+  /// Brings the links up before time zero: takes each peer's first link packets, and gives back the
+  /// switch's own.
+  std::vector<std::vector<Frame>> train(const std::vector<std::vector<Frame>>& from_peers);
+
+  /// Leaves out the keep-alives before `time`, which lies on every link's keep-alive grid. The
+  /// switch must hold no packet.
+  void rest_until(Time time);
+
+  /// An assertion has failed, and the clock has stopped for good.
+  bool halted() const { return halted_; }
+  /// The cycles that were evaluated since time zero.
+  std::uint64_t cycles() const { return cycles_; }
+  /// Clocks the register bus, so it comes after the run.
+  SwitchCounters finish();
+
+ private:
+  SC_HAS_PROCESS(Switch);
+
+  void run();
+  std::int64_t next_cycle() const;
+  void clock(std::int64_t cycle);
+
+  std::unique_ptr<Model> model_;
+  ControlPins control_;
+  std::vector<PortPins> pins_;
+  PinObserver& observer_;
+  ClockOptions options_;
+  std::vector<ReceiveMac> receivers_;
+  std::vector<TransmitMac> transmitters_;
+  Alarm alarm_;
+  Time period_, look_ahead_ = never;
+
+  /// The first cycle that has been neither evaluated nor skipped.
+  std::int64_t cycle_ = 0;
+  std::int64_t resting_until_ = 0;
+  std::uint64_t cycles_ = 0;
+  bool halted_ = false;
+};
+
+}  // namespace weir

@@ -58,6 +58,9 @@ class PortProgrammer {
   void set(Register target, std::uint64_t value) { set(target, 0, value); }
   void set(Register target, std::size_t at, std::uint64_t value) {
     bus_.write(target, port_, at, value);
+    if (bus_.read(target, port_, at) == value) return;
+    throw InputError(fmt::format("a setting is too large for the switch: its {} register cannot hold {}",
+                                 name(target), value));
   }
   std::uint64_t cells(Bytes size) const { return size.count / link_.beat.count; }
   std::uint64_t cycles(Time time) const {
@@ -141,7 +144,7 @@ class PortProgrammer {
     set(Register::kmin_cells, cells(ecn.kmin));
     set(Register::kmax_cells, cells(ecn.kmax));
     set(Register::ecn_slope, static_cast<std::uint64_t>(ecn.pmax * 0xFFFF'FFFF) / range);
-    set(Register::seed, hash_of(settings_.seed, port_));
+    set(Register::seed, static_cast<std::uint32_t>(hash_of(settings_.seed, port_)));
   }
 
   RegisterBus& bus_;
@@ -177,12 +180,15 @@ void store_routes(RegisterBus& bus, const std::vector<Route>& routes) {
 
 }  // namespace
 
-Hardware read_hardware(RegisterBus& bus) {
+Hardware probe(Model& model) {
+  RegisterBus bus(model);
+  bus.reset();
   const Bytes beat{bus.read(Register::beat_bytes)};
   return {.ports = static_cast<unsigned>(bus.read(Register::ports)),
           .beat = beat,
           .buffer = beat * bus.read(Register::cells),
-          .egress_fifo = beat * bus.read(Register::egress_cells)};
+          .egress_fifo = beat * bus.read(Register::egress_cells),
+ .max_frame = {bus.read(Register::frame_limit_bytes)}};
 }
 
 void program(RegisterBus& bus, const SwitchSettings& settings,

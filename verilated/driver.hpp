@@ -10,10 +10,11 @@
 
 namespace weir {
 
-Hardware read_hardware(RegisterBus& bus);
+/// Resets a model and asks it what it is.
+Hardware probe(Model& model);
 
 /// Programs a switch that has just been reset. `links` has an entry for each port in use. Throws
-/// InputError if the routes do not fit the forwarding table.
+/// InputError if a setting does not fit its register, or the routes the forwarding table.
 void program(RegisterBus& bus, const SwitchSettings& settings, std::span<const LinkSettings> links);
 
 SwitchCounters read_counters(RegisterBus& bus, std::size_t ports);

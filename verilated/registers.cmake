@@ -6,6 +6,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${package})
 file(STRINGS ${package} lines REGEX "^ +Reg[A-Za-z]+ += 8'h")
 
 set(names "")
+set(cases "")
 set(rows "")
 foreach(line IN LISTS lines)
   if(NOT line MATCHES "Reg([A-Za-z]+) += 8'h([0-9A-F]+),? +// (.*)")
@@ -16,6 +17,7 @@ foreach(line IN LISTS lines)
   string(REGEX REPLACE "([a-z])([A-Z])" "\\1_\\2" name ${CMAKE_MATCH_1})
   string(TOLOWER ${name} name)
   string(APPEND names "  ${name} = 0x${number},\n")
+  string(APPEND cases "    case Register::${name}: return \"${name}\";\n")
 endforeach()
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/verilated/weir/registers.hpp CONTENT [[
@@ -25,6 +27,11 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/verilated/weir/registers.hpp
 namespace weir {
 enum class Register : std::uint8_t {
 @names@};
+constexpr const char* name(Register target) {
+  switch (target) {
+@cases@  }
+  return "unknown";
+}
 }
 ]] @ONLY)
 configure_file(registers.md.in ${PROJECT_BINARY_DIR}/registers.md @ONLY)

@@ -13,12 +13,6 @@ constexpr std::size_t training_cycles = 64;
 
 }  // namespace
 
-Hardware probe(Model& model) {
-  RegisterBus bus(model);
-  bus.reset();
-  return read_hardware(bus);
-}
-
 Switch::Switch(const sc_core::sc_module_name& name, std::unique_ptr<Model> model,
                const SwitchSettings& settings, const std::vector<Link*>& links,
                PinObserver& observer, ClockOptions options)

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
+#include <optional>
 #include <systemc>
 #include <vector>
 
@@ -11,21 +11,14 @@
 #include "weir/verilated/model.hpp"
 #include "weir/verilated/switch_counters.hpp"
 #include "weir/verilated/switch_settings.hpp"
+#include "weir/verilated/wave_window.hpp"
 
 namespace weir {
-
-struct WaveWindow {
-  std::filesystem::path file;
-  Time from{}, to{};
-};
 
 struct ClockOptions {
   bool skip_idle = true;
   std::optional<WaveWindow> waves;
 };
-
-/// What a freshly made model says of itself.
-Hardware probe(Model& model);
 
 /// A verilated switch as a SystemC module.
 ///

@@ -20,6 +20,7 @@ struct Hardware {
   Bytes buffer;
   /// The most that an output holds between the crossbar and its pins.
   Bytes egress_fifo;
+  Bytes max_frame;
 };
 
 /// One data lane's part of an input's buffer.

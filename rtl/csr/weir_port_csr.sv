@@ -64,7 +64,7 @@ module weir_port_csr
         RegMacAddress: link_o.mac_address <= wdata_i[47:0];
         RegPauseQuanta: link_o.pause_quanta <= wdata_i[15:0];
         RegRefreshCycles: link_o.refresh_cycles <= wdata_i[31:0];
-        RegQuantumCycles: link_o.quantum_cycles <= wdata_i[27:0];
+        RegQuantumCycles: link_o.quantum_cycles <= wdata_i[29:0];
         RegKeepaliveMask: link_o.keepalive_mask <= wdata_i[31:0];
         RegCreditBatchBlocks: link_o.credit_batch_blocks <= blocks_t'(wdata_i);
         RegEcnLanes: link_o.ecn_lanes <= wdata_i[7:0];

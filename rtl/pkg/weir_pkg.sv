@@ -184,7 +184,7 @@ package weir_pkg;
     logic [47:0] mac_address;
     logic [15:0] pause_quanta;
     logic [31:0] refresh_cycles;
-    logic [27:0] quantum_cycles;
+    logic [29:0] quantum_cycles;
     logic [31:0] keepalive_mask;
     blocks_t credit_batch_blocks;
     logic [DataLanes-1:0] ecn_lanes;

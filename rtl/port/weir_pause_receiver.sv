@@ -42,7 +42,7 @@ module weir_pause_receiver
 
   always_ff @(posedge clk_i) begin
     if (paused_o != '0) begin
-      cycles_q <= 40'((44'(quanta_q[now_i[2:0]]) * 44'(cfg_i.quantum_cycles) + 44'hFFFF) >> 16);
+      cycles_q <= 40'((46'(quanta_q[now_i[2:0]]) * 46'(cfg_i.quantum_cycles) + 46'hFFFF) >> 16);
     end
   end
 

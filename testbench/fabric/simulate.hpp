@@ -8,6 +8,7 @@
 
 #include "weir/results/result.hpp"
 #include "weir/scenario/scenario.hpp"
+#include "weir/verilated/wave_window.hpp"
 
 namespace weir {
 
@@ -16,11 +17,6 @@ struct Progress {
   /// Messages, or packets in wire replay.
   std::uint64_t finished = 0, planned = 0;
   std::uint64_t packets = 0;
-};
-
-struct WaveWindow {
-  std::filesystem::path file;
-  Time from{}, to{};
 };
 
 /// How to run. Nothing here changes the digest.

@@ -1,0 +1,89 @@
+#include "weir/fabric/buffer_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "weir/link/headroom.hpp"
+#include "weir/wire/input_error.hpp"
+#include "weir/wire/quantity.hpp"
+
+namespace weir {
+namespace {
+
+// XON lies this many frames below XOFF: enough to stop a pause for every packet, and little enough
+// that the queue lasts while the sender restarts.
+constexpr std::uint64_t hysteresis_frames = 2;
+
+Bytes whole_cells(Bytes size, Bytes cell) { return cell * (size.count / cell.count); }
+
+Bytes plan_headroom(const PfcSection& pfc, Bytes share, Bytes frame, const LinkSettings& link,
+                    Bytes needed, const Warn& warn) {
+  const std::string on_link = fmt::format("at {} over {}", pretty(link.rate), pretty(link.delay));
+  if (pfc.headroom) {
+    if (!pfc.xoff && *pfc.headroom + frame > share) {
+      throw InputError(fmt::format(
+          "switch.pfc.headroom is {}, which leaves no room below XOFF in a priority's {} of "
+          "switch.buffer",
+          pretty(*pfc.headroom), pretty(share)));
+    }
+    if (*pfc.headroom < needed) {
+      warn(fmt::format("switch.pfc.headroom is {}, but PFC {} needs {}: packets may drop",
+                       pretty(*pfc.headroom), on_link, pretty(needed)));
+    }
+    return *pfc.headroom;
+  }
+  if (pfc.xoff || needed + frame <= share) return needed;
+  warn(fmt::format(
+      "PFC {} needs {} of headroom, but a priority has only {} of switch.buffer: packets may drop",
+      on_link, pretty(needed), pretty(share)));
+  return share - frame;
+}
+
+}  // namespace
+
+PortSettings plan_buffer(const SwitchSection& section, const BufferDemand& demand,
+                         const LinkSettings& link, const Warn& warn) {
+  const std::size_t sharers = std::max<std::size_t>(demand.lanes.count(), 1);
+  const Bytes share = whole_cells(demand.buffer / sharers, link.beat);
+  const Bytes frame = link.beat * divide_up(demand.max_frame.count + 2, link.beat.count);
+  if (share < frame) {
+    throw InputError(fmt::format(
+        "switch.buffer gives each of the {} classes in use {}, less than one frame of {}", sharers,
+        pretty(share), pretty(frame)));
+  }
+
+  const PfcSection& pfc = section.pfc;
+  const bool ethernet = link.type == LinkType::roce;
+  const std::bitset<data_lanes> pausing = ethernet ? demand.lossless : std::bitset<data_lanes>{};
+  const Bytes headroom = pausing.none() ? Bytes{}
+                                        : plan_headroom(pfc, share, frame, link,
+                                                        required_headroom(link, demand.max_frame), warn);
+  const Bytes reserved = std::min(headroom * pausing.count(), demand.buffer);
+  const std::optional<int> alpha = ethernet ? section.alpha_log2 : std::nullopt;
+
+  PortSettings port{.pool = demand.buffer - reserved};
+  Bytes promised;
+  for (std::size_t l = 0; l < data_lanes; ++l) {
+    if (!demand.lanes[l]) continue;
+    LaneBuffer& lane = port.lanes[l];
+    lane = {.lossless = demand.lossless[l], .limit = alpha ? port.pool : share, .alpha_log2 = alpha};
+    if (pausing[l]) {
+      lane.headroom = headroom;
+      lane.limit = pfc.xoff ? *pfc.xoff : alpha ? port.pool : share - headroom;
+      lane.xon = pfc.xon.value_or(lane.limit - std::min(frame * hysteresis_frames, lane.limit / 2));
+      if (lane.xon > lane.limit) {
+        throw InputError(fmt::format("switch.pfc.xon is {}, above XOFF, which is {}",
+                                     pretty(lane.xon), pretty(lane.limit)));
+      }
+    }
+    promised += (alpha ? Bytes{} : lane.limit) + lane.headroom;
+  }
+  if (promised > demand.buffer) {
+    warn(fmt::format("XOFF and headroom add up to {}, but switch.buffer is {}: packets may drop",
+                     pretty(promised), pretty(demand.buffer)));
+  }
+  return port;
+}
+
+}  // namespace weir

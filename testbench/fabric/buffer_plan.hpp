@@ -1,0 +1,24 @@
+// How an input's buffer is divided between the lanes in use.
+#pragma once
+
+#include <bitset>
+
+#include "weir/fabric/traffic_plan.hpp"
+#include "weir/link/link_settings.hpp"
+
+namespace weir {
+
+struct BufferDemand {
+  /// What the data lanes have between them.
+  Bytes buffer;
+  Bytes max_frame;
+  /// The lanes that get a share, and those of them that have credits or PFC.
+  std::bitset<data_lanes> lanes, lossless;
+};
+
+/// Works out every `auto` for one port. Warns of what is legal but may drop, and throws InputError
+/// for what cannot work.
+PortSettings plan_buffer(const SwitchSection& section, const BufferDemand& demand,
+                         const LinkSettings& link, const Warn& warn);
+
+}  // namespace weir

@@ -1,0 +1,200 @@
+#include "weir/fabric/fabric.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "weir/replay/message_replay.hpp"
+#include "weir/wire/random.hpp"
+
+namespace weir {
+namespace {
+
+constexpr const char* switch_name = "switch0";
+
+}  // namespace
+
+Fabric::Fabric(Plan plan, const RunOptions& options) : plan_(std::move(plan)), warn_(options.warn) {
+  std::vector<Link*> cables;
+  std::vector<Attachment> attachments;
+  for (std::uint32_t host = 0; host < plan_.links.size(); ++host) {
+    Link& link = links_.emplace_back(host_name(host), plan_.links[host]);
+    cables.push_back(&link);
+    attachments.push_back({link.name, link.settings(), plan_.endpoint.receive_buffer});
+    recorder_.watch(link, HostId{host});
+    if (options.pcap_folder) recorder_.capture(link, *options.pcap_folder / (link.name + ".pcap"));
+  }
+  checker_ = std::make_unique<SwitchChecker>(switch_name, plan_.hardware, plan_.switch_settings,
+                                             std::move(attachments), plan_.scenario.expect.lossless,
+                                             log_);
+  switch_ = std::make_unique<Switch>(switch_name, std::move(plan_.model), plan_.switch_settings,
+                                     cables, *checker_, ClockOptions{options.skip_idle, options.waves});
+  add_hosts();
+  bring_links_up();
+  if (!plan_.traffic.wire) start_workloads();
+}
+
+void Fabric::add_hosts() {
+  for (std::uint32_t number = 0; number < links_.size(); ++number) {
+    Link& link = links_[number];
+    const HostId host{number};
+    if (plan_.traffic.wire) {
+      const Time start = std::get<ReplaySettings>(plan_.scenario.traffic.front()).start;
+      auto player = std::make_unique<WirePlayer>(link.name.c_str(), link, plan_.endpoint,
+                                                 plan_.traffic.traces.at(0), host, start);
+      players_.push_back(player.get());
+      hosts_.push_back(std::move(player));
+    } else {
+      auto nic = std::make_unique<Nic>(link.name.c_str(), link,
+                                       host_address(plan_.transport.encapsulation, host),
+                                       plan_.endpoint, plan_.transport);
+      nics_.push_back(nic.get());
+      hosts_.push_back(std::move(nic));
+    }
+  }
+}
+
+void Fabric::bring_links_up() {
+  std::vector<std::vector<Frame>> from_hosts;
+  from_hosts.reserve(hosts_.size());
+  for (const auto& host : hosts_) from_hosts.push_back(host->training_frames());
+  const auto to_hosts = switch_->train(from_hosts);
+  for (std::size_t host = 0; host < hosts_.size(); ++host) {
+    for (const Frame& frame : to_hosts[host]) hosts_[host]->train(frame);
+  }
+}
+
+void Fabric::start_workloads() {
+  const Scenario& scenario = plan_.scenario;
+  for (std::size_t entry = 0; entry < scenario.traffic.size(); ++entry) {
+    const WorkloadContext context{nics_, recorder_, plan_.transport.encapsulation,
+                                  hash_of(scenario.seed, entry), scenario.nic.first_psn};
+    if (const auto* pattern = std::get_if<PatternSettings>(&scenario.traffic[entry])) {
+      workloads_.push_back(start_pattern(*pattern, context));
+    } else {
+      workloads_.push_back(start_replay(plan_.traffic.traces.at(entry),
+                                        std::get<ReplaySettings>(scenario.traffic[entry]),
+                                        scenario.switches.classes, context));
+    }
+  }
+}
+
+Progress Fabric::progress() const {
+  Progress progress{.time = now(), .packets = recorder_.packets()};
+  for (const auto& workload : workloads_) {
+    progress.planned += workload->planned();
+    progress.finished += workload->finished();
+  }
+  if (plan_.traffic.wire) {
+    progress.finished = progress.planned = plan_.traffic.traces.at(0).packets.size();
+    for (const WirePlayer* player : players_) progress.finished -= player->unsent();
+  }
+  return progress;
+}
+
+bool Fabric::carries_packets() const {
+  return holds_packets() || std::any_of(links_.begin(), links_.end(), [](const Link& link) {
+           return link.up.carries_frames() || link.down.carries_frames();
+         });
+}
+
+bool Fabric::done() const {
+  const Progress so_far = progress();
+  return so_far.finished == so_far.planned && !carries_packets();
+}
+
+bool Fabric::quiet() const {
+  return !carries_packets() && checker_->credits_home() &&
+         std::all_of(hosts_.begin(), hosts_.end(), [](const auto& host) { return host->quiet(); });
+}
+
+Time Fabric::next_timer() const {
+  Time next = never;
+  for (const auto& host : hosts_) next = std::min(next, host->next_timer());
+  return next;
+}
+
+void Fabric::rest_until(Time time) {
+  switch_->rest_until(time);
+  for (const auto& host : hosts_) host->rest_until(time);
+}
+
+std::vector<std::string> Fabric::waiting_for() const {
+  std::vector<std::string> lines = checker_->waiting_for(now());
+  for (std::size_t host = 0; host < hosts_.size(); ++host) {
+    const std::string obstacle = hosts_[host]->waiting_for();
+    if (!obstacle.empty()) lines.push_back(fmt::format("{} waits for {}", host_name(host), obstacle));
+  }
+  for (const auto& workload : workloads_) {
+    for (std::string& line : workload->waiting_for()) lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+void Fabric::check_hosts() {
+  for (std::size_t host = 0; host < hosts_.size(); ++host) {
+    if (const auto overflows = hosts_[host]->overflows(); overflows != 0 && plan_.scenario.expect.lossless) {
+      log_.add({"expect.lossless", now(), host_name(host),
+                fmt::format("{} packets found nic.receive_buffer full", overflows)});
+    }
+  }
+  for (std::size_t host = 0; host < nics_.size(); ++host) {
+    if (const auto malformed = nics_[host]->counters().malformed; malformed != 0) {
+      log_.add({"end_to_end", now(), host_name(host),
+                fmt::format("{} packets had a bad ICRC or did not decode", malformed)});
+    }
+  }
+}
+
+std::vector<ReplayReport> Fabric::replay_reports() const {
+  std::vector<ReplayReport> reports;
+  for (const auto& [entry, trace] : plan_.traffic.traces) {
+    const bool wire = plan_.traffic.wire;
+    reports.push_back({.mode = std::get<ReplaySettings>(plan_.scenario.traffic[entry]).mode,
+                       .hosts = trace.hosts,
+                       .trace_packets = trace.packets.size(),
+                       .trace_messages = trace.messages.size(),
+                       .replayed = wire ? progress().finished : workloads_[entry]->finished(),
+                       .repaired = wire ? trace.findings.cut_frames : trace.findings.repaired_messages,
+                       .skipped = wire ? 0 : trace.findings.skipped_packets,
+                       .findings = trace.findings});
+  }
+  return reports;
+}
+
+Result Fabric::finish(bool complete) {
+  Result result{.scenario = plan_.scenario,
+                .hardware = plan_.hardware,
+                .switch_settings = plan_.switch_settings};
+  result.rtl_cycles = switch_->cycles();
+  result.counters = switch_->finish();
+  recorder_.finish(result);
+  if (complete) {
+    checker_->finish(result.sim_time, result.counters);
+  } else {
+    result.sim_time = now();
+  }
+  check_hosts();
+
+  result.drops = checker_->drops();
+  result.pause_frames = checker_->pause_frames();
+  result.ecn_marks = checker_->ecn_marks();
+  result.switch_latency = checker_->latency();
+  for (const Link& link : links_) result.link_losses += link.up.losses() + link.down.losses();
+  for (const Nic* nic : nics_) result.retransmits += nic->counters().retransmits;
+  for (const PortCounters& port : result.counters) {
+    for (const LaneCounters& lane : port.lanes) {
+      result.peak_queue = std::max(result.peak_queue, lane.peak_queued);
+    }
+  }
+  result.replays = replay_reports();
+  result.failures = log_.failures();
+  for (const auto& workload : workloads_) {
+    for (const std::string& warning : workload->warnings()) {
+      if (warn_) warn_(warning);
+    }
+  }
+  return result;
+}
+
+}  // namespace weir

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "weir/checkers/switch_checker.hpp"
+#include "weir/fabric/plan.hpp"
+#include "weir/fabric/recorder.hpp"
+#include "weir/fabric/simulate.hpp"
+#include "weir/nic/nic.hpp"
+#include "weir/replay/wire_player.hpp"
+#include "weir/verilated/switch.hpp"
+
+namespace weir {
+
+/// A plan put together: hosts, links, the switch, its checkers and the workloads, at time zero with
+/// the links up.
+class Fabric {
+ public:
+  Fabric(Plan plan, const RunOptions& options);
+
+  const Plan& plan() const { return plan_; }
+  Link& link(HostId host) { return links_[index(host)]; }
+  FailureLog& log() { return log_; }
+  void run_until(Time time) { kernel_.run_until(time); }
+
+  Progress progress() const;
+  bool halted() const { return switch_->halted(); }
+  /// Every message has completed, and no packet is on its way.
+  bool done() const;
+  /// Nothing will happen before `next_timer` but keep-alives.
+  bool quiet() const;
+  Time next_timer() const;
+  /// Leaves out the keep-alives before `time`, a point of every link's grid.
+  void rest_until(Time time);
+
+  bool holds_packets() const { return !checker_->empty(); }
+  Time last_movement() const { return checker_->last_movement(); }
+  /// Who waits for whom, a line each.
+  std::vector<std::string> waiting_for() const;
+
+  /// Ends the run. The end-of-run checks are made only if `complete`.
+  Result finish(bool complete);
+
+ private:
+  void add_hosts();
+  void bring_links_up();
+  void start_workloads();
+  bool carries_packets() const;
+  void check_hosts();
+  std::vector<ReplayReport> replay_reports() const;
+
+  Plan plan_;
+  Warn warn_;
+  Kernel kernel_;
+  FailureLog log_;
+  Recorder recorder_{log_};
+  std::deque<Link> links_;
+  std::unique_ptr<SwitchChecker> checker_;
+  std::unique_ptr<Switch> switch_;
+  std::vector<std::unique_ptr<Endpoint>> hosts_;
+  /// The hosts again, as one or the other.
+  std::vector<Nic*> nics_;
+  std::vector<WirePlayer*> players_;
+  /// By place in the scenario's traffic; none in wire mode.
+  std::vector<std::unique_ptr<Workload>> workloads_;
+};
+
+}  // namespace weir

@@ -1,0 +1,214 @@
+#include "weir/fabric/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "weir/fabric/buffer_plan.hpp"
+#include "weir/fabric/clocking.hpp"
+#include "weir/verilated/driver.hpp"
+#include "weir/wire/flow_control.hpp"
+#include "weir/wire/input_error.hpp"
+#include "weir/wire/quantity.hpp"
+
+namespace weir {
+namespace {
+
+constexpr Bytes most_management_buffer{64 * 1024};
+
+void choose_hardware(Plan& plan) {
+  SwitchSection& section = plan.scenario.switches;
+  const unsigned hosts = *plan.scenario.fabric.hosts;
+  if (section.hardware_ports.value_or(hosts) < hosts) {
+    throw InputError(fmt::format("switch.hardware.ports is {}, too few for {} hosts",
+                                 *section.hardware_ports, hosts));
+  }
+  const auto built = presets();
+  const auto preset =
+      section.hardware_ports ? built.find(*section.hardware_ports) : built.lower_bound(hosts);
+  if (preset == built.end()) {
+    std::vector<unsigned> radices;
+    radices.reserve(built.size());
+    for (const auto& [ports, make] : built) radices.push_back(ports);
+    const unsigned wanted = section.hardware_ports.value_or(hosts);
+    throw InputError(fmt::format(
+        "this needs a switch of {0} ports, and this build has {1}; configure it with "
+        "-DWEIR_PRESETS='{2};{0}' to add one",
+        wanted, fmt::join(radices, " and "), fmt::join(radices, ";")));
+  }
+  plan.model = preset->second();
+  plan.hardware = probe(*plan.model);
+  section.hardware_ports = plan.hardware.ports;
+
+  if (section.hardware_width != plan.hardware.beat.count * 8) {
+    throw InputError(fmt::format("switch.hardware.width is {}, and this build has {} bits",
+                                 section.hardware_width, plan.hardware.beat.count * 8));
+  }
+  if (section.buffer > plan.hardware.buffer) {
+    throw InputError(fmt::format("switch.buffer is {}, and the hardware has {} a port",
+                                 exact(*section.buffer), exact(plan.hardware.buffer)));
+  }
+  if (plan.traffic.max_frame > plan.hardware.max_frame) {
+    throw InputError(fmt::format("the trace has a frame of {} bytes, and the switch takes {}",
+                                 plan.traffic.max_frame.count, plan.hardware.max_frame.count));
+  }
+}
+
+std::vector<LinkSettings> plan_links(const FabricSection& fabric) {
+  std::vector<LinkSettings> links;
+  auto overrides = fabric.links;
+  for (unsigned host = 0; host < *fabric.hosts; ++host) {
+    const LinkOverride own = overrides[host_name(host)];
+    overrides.erase(host_name(host));
+    links.push_back({.type = *fabric.link,
+                     .rate = own.rate.value_or(fabric.rate),
+                     .delay = own.delay.value_or(fabric.delay)});
+  }
+  if (!overrides.empty()) {
+    throw InputError(fmt::format("fabric.links.{}: the links are host0 to {}",
+                                 overrides.begin()->first, host_name(links.size() - 1)));
+  }
+  return links;
+}
+
+std::vector<Route> plan_routes(const Plan& plan) {
+  std::vector<Address> hosts;
+  if (plan.traffic.wire) {
+    hosts = plan.traffic.traces.begin()->second.hosts;
+  } else {
+    for (std::uint32_t host = 0; host < plan.links.size(); ++host) {
+      hosts.push_back(host_address(plan.transport.encapsulation, HostId{host}));
+    }
+  }
+  std::vector<Route> routes;
+  for (std::size_t host = 0; host < hosts.size(); ++host) {
+    routes.push_back({hosts[host], {static_cast<PortId>(host)}});
+  }
+  return routes;
+}
+
+BufferDemand plan_demand(const Plan& plan) {
+  const SwitchSettings& settings = plan.switch_settings;
+  const PfcSection& pfc = plan.scenario.switches.pfc;
+  const std::bitset<data_lanes> used(plan.traffic.lanes.to_ulong());
+  BufferDemand demand{settings.buffer - settings.management_buffer, settings.max_frame, used, used};
+  if (settings.link == LinkType::roce) {
+    demand.lossless = pfc.enabled ? pfc.priorities.value_or(used) : std::bitset<data_lanes>{};
+    demand.lanes |= demand.lossless;
+  }
+  return demand;
+}
+
+void warn_of_infiniband(const Plan& plan, const Warn& warn) {
+  const SwitchSection& section = plan.scenario.switches;
+  if (section.ecn.enabled) warn("switch.ecn has no effect on InfiniBand");
+  if (section.alpha_log2) warn("switch.alpha has no effect on InfiniBand");
+  const PfcSection& pfc = section.pfc;
+  if (!pfc.enabled || pfc.priorities || pfc.xoff || pfc.xon || pfc.headroom) {
+    warn("switch.pfc has no effect on InfiniBand");
+  }
+  std::bitset<all_lanes> unserved = plan.traffic.lanes;
+  for (const auto* table : {&section.vl_arbitration.high, &section.vl_arbitration.low}) {
+    for (const VlWeight& entry : *table) {
+      if (entry.blocks != 0) unserved.reset(entry.vl);
+    }
+  }
+  for (std::size_t vl = 0; vl < data_lanes; ++vl) {
+    if (!unserved[vl]) continue;
+    warn(fmt::format("VL {} has traffic but no weight in switch.vl_arbitration: it will not move", vl));
+  }
+}
+
+void warn_of_ethernet(const Plan& plan, const BufferDemand& demand, const Warn& warn) {
+  const PfcSection& pfc = plan.scenario.switches.pfc;
+  for (std::size_t priority = 0; priority < data_lanes; ++priority) {
+    if (pfc.enabled && plan.traffic.lanes[priority] && !demand.lossless[priority]) {
+      warn(fmt::format("priority {} has traffic but is not in switch.pfc.priorities: it is lossy",
+                       priority));
+    }
+  }
+  // A refresh is sent after half the time, and may have to wait for a frame.
+  if (demand.lossless.any() && pause_quantum * pfc.quanta / 2 < demand.max_frame * 2) {
+    warn(fmt::format("a pause of switch.pfc.quanta = {} can run out before it is refreshed: "
+                     "packets may drop", pfc.quanta));
+  }
+}
+
+void plan_switch(Plan& plan, const Warn& warn) {
+  const SwitchSection& section = plan.scenario.switches;
+  // One cell is always spare, so that a cell and its link can be written together.
+  const Bytes buffer = std::min(section.buffer.value_or(plan.hardware.buffer),
+                                plan.hardware.buffer - plan.hardware.beat);
+  const bool manages = plan.traffic.lanes[index(management_lane)];
+  plan.switch_settings = {
+      .link = *plan.scenario.fabric.link,
+      .clock_period = set_clock(plan.links, plan.hardware.beat, section.speedup),
+      .cut_through = section.cut_through,
+      .buffer = buffer,
+      .max_frame = plan.traffic.max_frame,
+      .management_buffer = manages ? std::min(buffer / 8, most_management_buffer) : Bytes{},
+      .classes = section.classes,
+      .ecn = section.ecn,
+      .ets = section.ets,
+      .vl_arbitration = section.vl_arbitration,
+      .lifetime = section.lifetime,
+      .pause_quanta = section.pfc.quanta,
+      .seed = plan.scenario.seed,
+      .routes = plan_routes(plan)};
+
+  const BufferDemand demand = plan_demand(plan);
+  for (const LinkSettings& link : plan.links) {
+    plan.switch_settings.ports.push_back(plan_buffer(section, demand, link, warn));
+  }
+  plan.endpoint.lossless = demand.lossless;
+  if (plan.switch_settings.link == LinkType::infiniband) {
+    plan.switch_settings.ecn.enabled = false;
+    warn_of_infiniband(plan, warn);
+  } else {
+    warn_of_ethernet(plan, demand, warn);
+  }
+}
+
+void plan_hosts(Plan& plan) {
+  const Scenario& scenario = plan.scenario;
+  const NicSection& nic = scenario.nic;
+  if (nic.receive_buffer < plan.traffic.max_frame + Bytes{credit_block_bytes}) {
+    throw InputError(fmt::format("nic.receive_buffer is {}, too little for a frame of {}",
+                                 pretty(nic.receive_buffer), pretty(plan.traffic.max_frame)));
+  }
+  plan.endpoint = {.classes = scenario.switches.classes,
+                   .receive_buffer = nic.receive_buffer,
+                   .receive_rate = nic.receive_rate,
+                   .pause_response = nic.pause_response};
+  plan.transport = {.encapsulation = scenario.fabric.link == LinkType::infiniband
+                                         ? Encapsulation::infiniband
+                                         : nic.encapsulation.value_or(Encapsulation::roce_v2_ipv4),
+                    .vlan = nic.vlan,
+                    .mtu = *scenario.fabric.mtu,
+                    .ack_timeout = nic.ack_timeout,
+                    .retries = nic.retries,
+                    .ack_every = nic.ack_every};
+}
+
+}  // namespace
+
+std::string host_name(std::size_t host) { return fmt::format("host{}", host); }
+
+Plan make_plan(const Scenario& scenario, const Warn& warn) {
+  // Held back, so that a scenario that is refused gets its one message and no more.
+  std::vector<std::string> warnings;
+  const Warn note = [&](const std::string& text) {
+    if (std::find(warnings.begin(), warnings.end(), text) == warnings.end()) warnings.push_back(text);
+  };
+
+  Plan plan{.scenario = scenario};
+  plan.traffic = plan_traffic(plan.scenario, note);
+  choose_hardware(plan);
+  plan.links = plan_links(plan.scenario.fabric);
+  plan_hosts(plan);
+  plan_switch(plan, note);
+  for (const std::string& text : warnings) warn(text);
+  return plan;
+}
+
+}  // namespace weir

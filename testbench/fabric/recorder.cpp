@@ -1,0 +1,105 @@
+#include "weir/fabric/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <tuple>
+
+#include "weir/fabric/plan.hpp"
+#include "weir/wire/flow_control.hpp"
+#include "weir/wire/packet.hpp"
+#include "weir/wire/random.hpp"
+
+namespace weir {
+namespace {
+
+enum class Event : std::uint8_t { delivery, send_completion, receive_completion };
+
+// No CNP is longer, which spares decoding the data packets.
+constexpr std::size_t longest_cnp = 128;
+
+// The start of a frame holds every field that a switch may change, and its end the ICRC of the rest.
+std::uint64_t fingerprint(ByteView frame) {
+  std::array<std::uint64_t, 4> words{};
+  std::memcpy(words.data(), frame.data(), std::min<std::size_t>(frame.size(), 24));
+  const ByteView end = frame.last(std::min<std::size_t>(frame.size(), 8));
+  std::memcpy(&words[3], end.data(), end.size());
+  return hash_of(frame.size(), words[0], words[1], words[2], words[3]);
+}
+
+std::string_view explain(Status status) {
+  switch (status) {
+    case Status::retry_exceeded: return "ran out of retries";
+    case Status::flushed: return "was flushed after an earlier error";
+    case Status::remote_access_error: return "was refused access by its peer";
+    case Status::remote_invalid_request: return "was invalid at its peer";
+    default: return "had a wrong length";
+  }
+}
+
+}  // namespace
+
+void Recorder::watch(Link& link, HostId host) {
+  link.down.on_delivery([this, host, type = link.settings().type](const Flight& flight) {
+    delivered(host, type, flight);
+  });
+}
+
+void Recorder::capture(Link& link, const std::filesystem::path& file) {
+  CaptureWriter& writer =
+      *captures_.emplace_back(std::make_unique<CaptureWriter>(file, link.settings().type));
+  link.up.on_send([&writer](const Flight& flight) { writer.write(flight.start, flight.frame); });
+  link.down.on_delivery([&writer](const Flight& flight) {
+    if (!flight.frame.errored) writer.write(flight.arrival, flight.frame);
+  });
+}
+
+void Recorder::delivered(HostId host, LinkType link, const Flight& flight) {
+  const Frame& frame = flight.frame;
+  if (frame.errored || is_link_control(link, frame)) return;
+  ++packets_;
+  digest_ += hash_of(Event::delivery, host, flight.arrival.count(), fingerprint(frame.bytes));
+  last_event_ = flight.arrival;
+  if (frame.bytes.size() <= longest_cnp) {
+    const std::optional<Packet> packet = decode(link, frame.bytes);
+    if (packet && packet->transport.opcode == Opcode::cnp) ++cnps_;
+  }
+}
+
+void Recorder::completed(const MessageRecord& message) {
+  messages_.push_back(message);
+  digest_ += hash_of(Event::send_completion, message.source, message.status, message.size.count,
+                     message.start.count(), message.finish.count());
+  last_event_ = std::max(last_event_, message.finish);
+  if (message.status == Status::success) return;
+  log_.add({"completion", message.finish, host_name(index(message.source)),
+            fmt::format("a message of {} bytes to {} {}", message.size.count,
+                        message.destination ? host_name(index(*message.destination)) : "all hosts",
+                        explain(message.status))});
+}
+
+void Recorder::received(HostId host, Bytes size) {
+  digest_ += hash_of(Event::receive_completion, host, size.count, now().count());
+  last_event_ = now();
+}
+
+void Recorder::violated(HostId host, const std::string& message) {
+  log_.add({"end_to_end", now(), host_name(index(host)), message});
+}
+
+void Recorder::finish(Result& result) {
+  for (const auto& capture : captures_) capture->finish();
+  // Stable, so that one host's posts at one time keep the order in which they completed.
+  std::stable_sort(messages_.begin(), messages_.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.start, a.source) < std::tie(b.start, b.source);
+  });
+  result.messages = std::move(messages_);
+  result.digest = digest_;
+  result.packets = packets_;
+  result.cnps = cnps_;
+  result.sim_time = last_event_;
+}
+
+}  // namespace weir

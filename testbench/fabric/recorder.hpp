@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "weir/checkers/failure_log.hpp"
+#include "weir/link/channel.hpp"
+#include "weir/results/result.hpp"
+#include "weir/trace/capture_writer.hpp"
+
+namespace weir {
+
+/// Keeps what reaches the hosts: packets, completions, and the digest of both. The digest is a sum
+/// of a hash for each event, so it does not depend on the order of simultaneous ones.
+class Recorder final : public WorkloadObserver {
+ public:
+  explicit Recorder(FailureLog& log) : log_(log) {}
+
+  void watch(Link& link, HostId host);
+  /// Writes both directions of `link` to a file, as its host sees them.
+  void capture(Link& link, const std::filesystem::path& file);
+
+  void completed(const MessageRecord& message) override;
+  void received(HostId host, Bytes size) override;
+  void violated(HostId host, const std::string& message) override;
+
+  std::uint64_t packets() const { return packets_; }
+  /// Closes the captures, which may throw InputError, and moves all into `result`.
+  void finish(Result& result);
+
+ private:
+  void delivered(HostId host, LinkType link, const Flight& flight);
+
+  FailureLog& log_;
+  std::vector<std::unique_ptr<CaptureWriter>> captures_;
+  std::vector<MessageRecord> messages_;
+  std::uint64_t digest_ = 0, packets_ = 0, cnps_ = 0;
+  Time last_event_{};
+};
+
+}  // namespace weir

@@ -1,0 +1,18 @@
+#include "weir/fabric/simulate.hpp"
+
+#include <ctime>
+
+#include "weir/fabric/supervisor.hpp"
+
+namespace weir {
+
+Result simulate(const Scenario& scenario, const RunOptions& options) {
+  const std::clock_t start = std::clock();
+  const Warn warn = options.warn ? options.warn : [](const std::string&) {};
+  Fabric fabric(make_plan(scenario, warn), options);
+  Result result = supervise(fabric, options);
+  result.cpu_seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  return result;
+}
+
+}  // namespace weir

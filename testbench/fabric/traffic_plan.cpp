@@ -1,0 +1,164 @@
+#include "weir/fabric/traffic_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "weir/examples/examples.hpp"
+#include "weir/replay/message_replay.hpp"
+#include "weir/replay/wire_player.hpp"
+#include "weir/wire/input_error.hpp"
+
+namespace weir {
+namespace {
+
+constexpr unsigned default_hosts = 8;
+constexpr Bytes default_mtu{1024};
+// Ethernet 14, VLAN 4, IPv6 40, UDP 8, BTH 12, RETH 16, immediate 4, ICRC 4.
+constexpr Bytes longest_headers{102};
+
+Trace load(const ReplaySettings& replay, const Warn& warn) {
+  Trace trace = load_trace(capture_sources(replay.files));
+  const std::string files = fmt::format("{}", fmt::join(replay.files, ", "));
+  if (trace.packets.empty()) {
+    throw InputError(fmt::format("{}: no RDMA packet among {} frames, so there is nothing to replay",
+                                 files, trace.findings.other_frames));
+  }
+  if (trace.messages.empty() && replay.mode != ReplayMode::wire) {
+    throw InputError(fmt::format(
+        "{}: none of its {} RDMA packets is part of a message that weir understands; "
+        "--mode wire replays the packets themselves",
+        files, trace.packets.size()));
+  }
+  for (const std::string& warning : trace.warnings) warn(warning);
+  return trace;
+}
+
+void fill_in(Scenario& scenario, const TrafficPlan& plan) {
+  FabricSection& fabric = scenario.fabric;
+  const bool has_patterns = plan.traces.size() < scenario.traffic.size();
+  std::size_t traced_hosts = 0;
+  Bytes mtu = plan.traces.empty() ? default_mtu : Bytes{};
+  for (const auto& [entry, trace] : plan.traces) {
+    if (!fabric.link) fabric.link = trace.link;
+    if (!scenario.nic.encapsulation && trace.link == LinkType::roce) {
+      scenario.nic.encapsulation = trace.encapsulation;
+    }
+    traced_hosts = std::max(traced_hosts, trace.hosts.size());
+    mtu = std::max(mtu, trace.mtu);
+  }
+  fabric.link = fabric.link.value_or(LinkType::roce);
+  fabric.mtu = fabric.mtu.value_or(mtu);
+  fabric.hosts =
+      fabric.hosts.value_or(std::max<std::size_t>(traced_hosts, has_patterns ? default_hosts : 2));
+  if (*fabric.hosts < traced_hosts) {
+    throw InputError(
+        fmt::format("fabric.hosts is {}, but the trace has {} hosts", *fabric.hosts, traced_hosts));
+  }
+}
+
+// Checks one entry of the traffic, and notes the lanes that it uses.
+class EntryCheck {
+ public:
+  EntryCheck(const Scenario& scenario, std::size_t entry, TrafficPlan& plan)
+      : scenario_(scenario), entry_(entry), plan_(plan) {}
+
+  void operator()(const PatternSettings& pattern) {
+    if (pattern.pattern == Pattern::flow) host("src", pattern.source);
+    if (pattern.pattern == Pattern::flow || pattern.pattern == Pattern::incast) {
+      host("dst", pattern.destination);
+    }
+    if (pattern.service == Service::ud) datagram(pattern.size);
+    use(pattern.priority);
+  }
+
+  void operator()(const ReplaySettings& replay) {
+    const Trace& trace = plan_.traces.at(entry_);
+    if (replay.mode == ReplayMode::wire) return frames(trace);
+    for (const TraceFlow& flow : trace.flows) use(flow_priority(trace, flow, classes()));
+    for (const TraceMessage& message : trace.messages) {
+      if (trace.flows[message.flow].service == Service::ud) datagram(message.size);
+    }
+  }
+
+ private:
+  const ClassMap& classes() const { return scenario_.switches.classes; }
+  LinkType link() const { return *scenario_.fabric.link; }
+  [[noreturn]] void refuse(const std::string& why) const {
+    throw InputError(fmt::format("traffic.{}: {}", entry_, why));
+  }
+
+  void host(std::string_view key, HostId id) const {
+    if (index(id) < *scenario_.fabric.hosts) return;
+    refuse(fmt::format("{} is {}, but the hosts are 0 to {}", key, index(id),
+                       *scenario_.fabric.hosts - 1));
+  }
+
+  void datagram(Bytes size) const {
+    if (size <= *scenario_.fabric.mtu) return;
+    refuse(fmt::format("a UD message of {} bytes does not fit fabric.mtu, which is {}", size.count,
+                       scenario_.fabric.mtu->count));
+  }
+
+  void use(Priority priority) {
+    const std::size_t number = index(priority);
+    if (link() == LinkType::infiniband) {
+      if (classes().sl_to_vl[number] >= data_lanes) {
+        refuse(fmt::format("switch.sl_to_vl gives service level {} no data VL", number));
+      }
+    } else if (number >= data_lanes) {
+      refuse(fmt::format("priority is {}, but Ethernet has 0 to 7", number));
+    } else if (scenario_.nic.vlan && classes().trust == Trust::pcp) {
+      if (!classes().pcp_for(priority)) {
+        refuse(fmt::format("switch.pcp_map sends no PCP to priority {}", number));
+      }
+    } else if (!classes().dscp_for(priority)) {
+      refuse(fmt::format("switch.dscp_map sends no DSCP to priority {}", number));
+    }
+    plan_.lanes.set(link() == LinkType::infiniband ? classes().sl_to_vl[number] : number);
+  }
+
+  void frames(const Trace& trace) {
+    if (scenario_.traffic.size() > 1) {
+      refuse("wire mode puts the captured frames in place of the NICs, so no other traffic can "
+             "run beside it; use causal or timed mode");
+    }
+    if (trace.link != link()) {
+      refuse("wire mode cannot put captured frames on another link type; leave fabric.link out, or "
+             "use causal or timed mode");
+    }
+    plan_.wire = true;
+    for (const TracePacket& packet : trace.packets) {
+      plan_.lanes.set(index(wire_lane(link(), packet, classes())));
+      plan_.max_frame = std::max(plan_.max_frame, Bytes{packet.size});
+    }
+  }
+
+  const Scenario& scenario_;
+  std::size_t entry_;
+  TrafficPlan& plan_;
+};
+
+}  // namespace
+
+TrafficPlan plan_traffic(Scenario& scenario, const Warn& warn) {
+  if (scenario.traffic.empty()) {
+    throw InputError(
+        "the scenario has no traffic: add a [[traffic]] entry, or for instance "
+        "--set traffic.0.pattern=flow --set traffic.0.size=1MB");
+  }
+  TrafficPlan plan;
+  for (std::size_t entry = 0; entry < scenario.traffic.size(); ++entry) {
+    if (const auto* replay = std::get_if<ReplaySettings>(&scenario.traffic[entry])) {
+      plan.traces.emplace(entry, load(*replay, warn));
+    }
+  }
+  fill_in(scenario, plan);
+  plan.max_frame = *scenario.fabric.mtu + longest_headers;
+  for (std::size_t entry = 0; entry < scenario.traffic.size(); ++entry) {
+    std::visit(EntryCheck(scenario, entry, plan), scenario.traffic[entry]);
+  }
+  return plan;
+}
+
+}  // namespace weir

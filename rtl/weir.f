@@ -34,4 +34,5 @@ prim/weir_ram.sv
 prim/weir_round_robin.sv
 route/weir_route_table.sv
 route/weir_router.sv
+weir_slice.sv
 weir_switch.sv

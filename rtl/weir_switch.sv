@@ -38,7 +38,6 @@ module weir_switch
     output cycles_t wake_o[Ports]
 );
 
-  localparam int PortBits = $clog2(Ports);
   localparam int Cells = BufferBytes / (Width / 8);
   localparam int Sets = RouteEntries / RouteWays;
 
@@ -114,125 +113,11 @@ module weir_switch
   end
 
   for (genvar p = 0; p < Ports; p++) begin : gen_port
-    link_cfg_t link_cfg;
-    scheduler_cfg_t scheduler_cfg;
-    logic [Ports-1:0] cut_through, routed_ports, arriving;
-    logic [Ports-1:0][15:0][3:0] sl_to_vl;
-    logic [63:0] settings_rdata, counters_rdata;
-    rx_beat_t received, routed;
+    logic [Ports-1:0] arriving;
+    logic connect;
+    logic [$clog2(Ports)-1:0] source;
     beat_t crossed;
-    logic [Width-1:0] received_data, routed_data, crossed_data;
-    key_t key;
-    route_t route;
-    share_t sent, discarded;
-    launch_t launch;
-    logic [DataLanes-1:0] blocked, pauses_sent, pauses_received;
-    blocks_t [DataLanes-1:0] balance;
-    cells_t [Lanes-1:0] held;
-    depth_t [Lanes-1:0] depth;
-    cells_t cells_in_use;
-    cycles_t port_wake, lifetime_wake;
-    logic configured, room, grew, port_active, reading;
-
-    weir_port_csr #(
-        .Ports(Ports),
-        .Cells(Cells)
-    ) settings (
-        .clk_i,
-        .rst_i,
-        .index_i      (port_t'(p)),
-        .access_i     (access),
-        .wdata_i      (wdata),
-        .rdata_o      (settings_rdata),
-        .link_o       (link_cfg),
-        .scheduler_o  (scheduler_cfg),
-        .cut_through_o(cut_through),
-        .sl_to_vl_o   (sl_to_vl),
-        .configured_o (configured)
-    );
-
-    weir_port #(
-        .Width(Width)
-    ) port (
-        .clk_i,
-        .rst_i,
-        .now_i,
-        .cfg_i            (link_cfg),
-        .configured_i     (configured),
-        .rx_i             (rx_i[p]),
-        .rx_data_i        (rx_data_i[p]),
-        .tx_o             (tx_o[p]),
-        .tx_data_o        (tx_data_o[p]),
-        .tx_ready_i       (tx_ready_i[p]),
-        .in_o             (received),
-        .in_data_o        (received_data),
-        .in_key_o         (key),
-        .sent_i           (sent),
-        .discarded_i      (discarded),
-        .room_o           (room),
-        .blocked_o        (blocked),
-        .balance_o        (balance),
-        .launch_i         (launch),
-        .out_i            (crossed),
-        .out_data_i       (crossed_data),
-        .held_o           (held),
-        .tx_event_o       (tx_event_o[p]),
-        .pauses_sent_o    (pauses_sent),
-        .pauses_received_o(pauses_received),
-        .active_o         (port_active),
-        .wake_o           (port_wake)
-    );
-
-    weir_router #(
-        .Ports(Ports),
-        .Width(Width),
-        .Sets (Sets)
-    ) router (
-        .clk_i,
-        .rst_i,
-        .index_i      (PortBits'(p)),
-        .infiniband_i (link_cfg.infiniband),
-        .enabled_i    (enabled),
-        .cut_through_i(cut_through),
-        .sl_to_vl_i   (sl_to_vl),
-        .store_ways_i (store_ways),
-        .store_set_i  (store_set),
-        .store_key_i  (store_key),
-        .store_ports_i(store_ports),
-        .beat_i       (received),
-        .data_i       (received_data),
-        .key_i        (key),
-        .beat_o       (routed),
-        .data_o       (routed_data),
-        .route_o      (route),
-        .ports_o      (routed_ports)
-    );
-
-    weir_input_buffer #(
-        .Ports(Ports),
-        .Width(Width),
-        .Cells(Cells)
-    ) buffer (
-        .clk_i,
-        .rst_i,
-        .beat_i          (routed),
-        .data_i          (routed_data),
-        .route_i         (route),
-        .ports_i         (routed_ports),
-        .event_o         (rx_event_o[p]),
-        .sent_o          (sent),
-        .discarded_o     (discarded),
-        .enqueued_o      (enqueued[p]),
-        .enqueued_ports_o(enqueued_ports[p]),
-        .requests_o      (requests[p]),
-        .match_i         (matched[p]),
-        .offer_o         (offers[p]),
-        .done_o          (done[p]),
-        .out_o           (crossing[p]),
-        .out_data_o      (crossing_data[p]),
-        .cells_in_use_o  (cells_in_use),
-        .active_o        (reading)
-    );
+    logic [Width-1:0] crossed_data;
 
     always_comb begin
       arriving = '0;
@@ -241,30 +126,54 @@ module weir_switch
       end
     end
 
-    weir_output_scheduler #(
-        .Ports    (Ports),
-        .BeatBytes(Width / 8)
-    ) scheduler (
+    weir_slice #(
+        .Ports(Ports),
+        .Width(Width),
+        .Cells(Cells),
+        .Sets (Sets)
+    ) slice (
         .clk_i,
         .rst_i,
         .now_i,
-        .index_i     (port_t'(p)),
-        .cfg_i       (scheduler_cfg),
-        .infiniband_i(link_cfg.infiniband),
-        .arriving_i  (arriving),
-        .enqueued_i  (enqueued),
-        .requests_i  (requests),
-        .offers_i    (offers),
-        .input_busy_i(input_busy),
-        .busy_i      (output_busy[p]),
-        .grant_o     (grants[p]),
-        .room_i      (room),
-        .blocked_i   (blocked),
-        .balance_i   (balance),
-        .launch_o    (launch),
-        .depth_o     (depth),
-        .grew_o      (grew),
-        .wake_o      (lifetime_wake)
+        .index_i         (port_t'(p)),
+        .rx_i            (rx_i[p]),
+        .rx_data_i       (rx_data_i[p]),
+        .tx_o            (tx_o[p]),
+        .tx_data_o       (tx_data_o[p]),
+        .tx_ready_i      (tx_ready_i[p]),
+        .rx_event_o      (rx_event_o[p]),
+        .tx_event_o      (tx_event_o[p]),
+        .access_i        (access),
+        .wdata_i         (wdata),
+        .rdata_o         (port_rdata[p]),
+        .store_ways_i    (store_ways),
+        .store_set_i     (store_set),
+        .store_key_i     (store_key),
+        .store_ports_i   (store_ports),
+        .enabled_o       (enabled[p]),
+        .enabled_i       (enabled),
+        .enqueued_o      (enqueued[p]),
+        .enqueued_ports_o(enqueued_ports[p]),
+        .requests_o      (requests[p]),
+        .match_i         (matched[p]),
+        .offer_o         (offers[p]),
+        .done_o          (done[p]),
+        .crossing_o      (crossing[p]),
+        .crossing_data_o (crossing_data[p]),
+        .arriving_i      (arriving),
+        .enqueued_i      (enqueued),
+        .requests_i      (requests),
+        .offers_i        (offers),
+        .input_busy_i    (input_busy),
+        .output_busy_i   (output_busy[p]),
+        .grant_o         (grants[p]),
+        .connect_o       (connect),
+        .source_o        (source),
+        .crossed_i       (crossed),
+        .crossed_data_i  (crossed_data),
+        .active_o        (active[p]),
+        .settling_i      (settling),
+        .wake_o          (wake_o[p])
     );
 
     weir_crossbar_output #(
@@ -273,35 +182,13 @@ module weir_switch
     ) crossbar (
         .clk_i,
         .rst_i,
-        .connect_i(launch.valid && !launch.refused),
-        .source_i (PortBits'(launch.origin.port)),
+        .connect_i(connect),
+        .source_i (source),
         .beats_i  (crossing),
         .data_i   (crossing_data),
         .beat_o   (crossed),
         .data_o   (crossed_data)
     );
-
-    weir_port_counters counters (
-        .clk_i,
-        .access_i         (access),
-        .rx_i             (rx_event_o[p]),
-        .tx_i             (tx_event_o[p]),
-        .rdata_o          (counters_rdata),
-        .pauses_sent_i    (pauses_sent),
-        .pauses_received_i(pauses_received),
-        .held_i           (held),
-        .depth_i          (depth),
-        .grew_i           (grew),
-        .cells_in_use_i   (cells_in_use)
-    );
-
-    assign port_rdata[p] = settings_rdata | counters_rdata;
-    assign enabled[p] = link_cfg.enable;
-    assign active[p] = port_active || reading;
-
-    cycles_t wake_q;
-    always_ff @(posedge clk_i) if (settling) wake_q <= earlier(port_wake, lifetime_wake);
-    assign wake_o[p] = wake_q;
   end
 
   weir_idle_detector #(

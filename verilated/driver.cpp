@@ -59,8 +59,9 @@ class PortProgrammer {
   void set(Register target, std::size_t at, std::uint64_t value) {
     bus_.write(target, port_, at, value);
     if (bus_.read(target, port_, at) == value) return;
-    throw InputError(fmt::format("a setting is too large for the switch: its {} register cannot hold {}",
-                                 name(target), value));
+    throw InputError(
+        fmt::format("a setting is too large for the switch: its {} register cannot hold {}",
+                    name(target), value));
   }
   std::uint64_t cells(Bytes size) const { return size.count / link_.beat.count; }
   std::uint64_t cycles(Time time) const {
@@ -188,7 +189,7 @@ Hardware probe(Model& model) {
           .beat = beat,
           .buffer = beat * bus.read(Register::cells),
           .egress_fifo = beat * bus.read(Register::egress_cells),
- .max_frame = {bus.read(Register::frame_limit_bytes)}};
+          .max_frame = {bus.read(Register::frame_limit_bytes)}};
 }
 
 void program(RegisterBus& bus, const SwitchSettings& settings,

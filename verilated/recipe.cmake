@@ -29,11 +29,12 @@ function(weir_verilate name)
     BYPRODUCTS ${folder}/rtl/V${name}.h
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${folder}/rtl
     COMMAND ${WEIR_VERILATOR} --cc --top-module weir_switch --prefix V${name} --Mdir ${folder}/rtl
-            ${parameters} --assert --trace-fst --trace-structs --timescale 1ps/1ps
+            ${parameters} --assert --trace-fst --trace-structs --no-trace-params --timescale 1ps/1ps
             -O3 --x-assign fast --x-initial fast --expand-limit 4 --unroll-count 256
-            ${WEIR_RTL_FILES}
+            ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/weir.vlt ${WEIR_RTL_FILES}
     COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/gather.cmake
     DEPENDS ${WEIR_RTL_FILES} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/gather.cmake
+            ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/weir.vlt
     COMMENT "Verilating ${name}")
   file(CONFIGURE OUTPUT ${folder}/make.cpp CONTENT [[
 #include "V@name@.h"

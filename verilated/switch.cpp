@@ -98,7 +98,8 @@ std::int64_t Switch::next_cycle() const {
 void Switch::clock(std::int64_t cycle) {
   const Time edge = cycle * period_;
   *control_.now = static_cast<std::uint64_t>(cycle);
-  const bool recording = options_.waves && edge >= options_.waves->from && edge <= options_.waves->to;
+  const bool recording =
+      options_.waves && edge >= options_.waves->from && edge <= options_.waves->to;
   if (options_.waves && edge > options_.waves->from) model_->sample_waves(options_.waves->from);
 
   for (ReceiveMac& receiver : receivers_) receiver.before_edge(edge);

@@ -10,6 +10,9 @@ Kernel::Kernel()
 }
 
 Kernel::~Kernel() {
+  // Asking makes the kernel free the cancelled events at the head of its queue, which it would
+  // leak.
+  sc_core::sc_time_to_pending_activity();
   context_.reset();
   sc_core::sc_curr_simcontext = outer_;
 }

@@ -56,9 +56,10 @@ PortSettings plan_buffer(const SwitchSection& section, const BufferDemand& deman
   const PfcSection& pfc = section.pfc;
   const bool ethernet = link.type == LinkType::roce;
   const std::bitset<data_lanes> pausing = ethernet ? demand.lossless : std::bitset<data_lanes>{};
-  const Bytes headroom = pausing.none() ? Bytes{}
-                                        : plan_headroom(pfc, share, frame, link,
-                                                        required_headroom(link, demand.max_frame), warn);
+  const Bytes headroom =
+      pausing.none()
+          ? Bytes{}
+          : plan_headroom(pfc, share, frame, link, required_headroom(link, demand.max_frame), warn);
   const Bytes reserved = std::min(headroom * pausing.count(), demand.buffer);
   const std::optional<int> alpha = ethernet ? section.alpha_log2 : std::nullopt;
 
@@ -67,7 +68,8 @@ PortSettings plan_buffer(const SwitchSection& section, const BufferDemand& deman
   for (std::size_t l = 0; l < data_lanes; ++l) {
     if (!demand.lanes[l]) continue;
     LaneBuffer& lane = port.lanes[l];
-    lane = {.lossless = demand.lossless[l], .limit = alpha ? port.pool : share, .alpha_log2 = alpha};
+    lane = {
+        .lossless = demand.lossless[l], .limit = alpha ? port.pool : share, .alpha_log2 = alpha};
     if (pausing[l]) {
       lane.headroom = headroom;
       lane.limit = pfc.xoff ? *pfc.xoff : alpha ? port.pool : share - headroom;

@@ -16,9 +16,9 @@ Time set_clock(std::span<LinkSettings> links, Bytes beat, double speedup) {
   Rate fastest;
   for (const LinkSettings& link : links) fastest = std::max(fastest, link.rate);
   // Rounded down, so that the core is never slower than asked.
-  const Time period{static_cast<std::int64_t>(
-      8e12 * static_cast<double>(beat.count) /
-      (speedup * static_cast<double>(fastest.bits_per_second)))};
+  const Time period{
+      static_cast<std::int64_t>(8e12 * static_cast<double>(beat.count) /
+                                (speedup * static_cast<double>(fastest.bits_per_second)))};
 
   for (LinkSettings& link : links) {
     link.beat = beat;

@@ -24,11 +24,12 @@ Fabric::Fabric(Plan plan, const RunOptions& options) : plan_(std::move(plan)), w
     recorder_.watch(link, HostId{host});
     if (options.pcap_folder) recorder_.capture(link, *options.pcap_folder / (link.name + ".pcap"));
   }
-  checker_ = std::make_unique<SwitchChecker>(switch_name, plan_.hardware, plan_.switch_settings,
-                                             std::move(attachments), plan_.scenario.expect.lossless,
-                                             log_);
-  switch_ = std::make_unique<Switch>(switch_name, std::move(plan_.model), plan_.switch_settings,
-                                     cables, *checker_, ClockOptions{options.skip_idle, options.waves});
+  checker_ =
+      std::make_unique<SwitchChecker>(switch_name, plan_.hardware, plan_.switch_settings,
+                                      std::move(attachments), plan_.scenario.expect.lossless, log_);
+  switch_ =
+      std::make_unique<Switch>(switch_name, std::move(plan_.model), plan_.switch_settings, cables,
+                               *checker_, ClockOptions{options.skip_idle, options.waves});
   add_hosts();
   bring_links_up();
   if (!plan_.traffic.wire) start_workloads();
@@ -123,7 +124,8 @@ std::vector<std::string> Fabric::waiting_for() const {
   std::vector<std::string> lines = checker_->waiting_for(now());
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
     const std::string obstacle = hosts_[host]->waiting_for();
-    if (!obstacle.empty()) lines.push_back(fmt::format("{} waits for {}", host_name(host), obstacle));
+    if (!obstacle.empty())
+      lines.push_back(fmt::format("{} waits for {}", host_name(host), obstacle));
   }
   for (const auto& workload : workloads_) {
     for (std::string& line : workload->waiting_for()) lines.push_back(std::move(line));
@@ -133,7 +135,8 @@ std::vector<std::string> Fabric::waiting_for() const {
 
 void Fabric::check_hosts() {
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
-    if (const auto overflows = hosts_[host]->overflows(); overflows != 0 && plan_.scenario.expect.lossless) {
+    if (const auto overflows = hosts_[host]->overflows();
+        overflows != 0 && plan_.scenario.expect.lossless) {
       log_.add({"expect.lossless", now(), host_name(host),
                 fmt::format("{} packets found nic.receive_buffer full", overflows)});
     }
@@ -150,14 +153,15 @@ std::vector<ReplayReport> Fabric::replay_reports() const {
   std::vector<ReplayReport> reports;
   for (const auto& [entry, trace] : plan_.traffic.traces) {
     const bool wire = plan_.traffic.wire;
-    reports.push_back({.mode = std::get<ReplaySettings>(plan_.scenario.traffic[entry]).mode,
-                       .hosts = trace.hosts,
-                       .trace_packets = trace.packets.size(),
-                       .trace_messages = trace.messages.size(),
-                       .replayed = wire ? progress().finished : workloads_[entry]->finished(),
-                       .repaired = wire ? trace.findings.cut_frames : trace.findings.repaired_messages,
-                       .skipped = wire ? 0 : trace.findings.skipped_packets,
-                       .findings = trace.findings});
+    reports.push_back(
+        {.mode = std::get<ReplaySettings>(plan_.scenario.traffic[entry]).mode,
+         .hosts = trace.hosts,
+         .trace_packets = trace.packets.size(),
+         .trace_messages = trace.messages.size(),
+         .replayed = wire ? progress().finished : workloads_[entry]->finished(),
+         .repaired = wire ? trace.findings.cut_frames : trace.findings.repaired_messages,
+         .skipped = wire ? 0 : trace.findings.skipped_packets,
+         .findings = trace.findings});
   }
   return reports;
 }

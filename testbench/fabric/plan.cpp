@@ -6,6 +6,7 @@
 
 #include "weir/fabric/buffer_plan.hpp"
 #include "weir/fabric/clocking.hpp"
+#include "weir/link/headroom.hpp"
 #include "weir/verilated/driver.hpp"
 #include "weir/wire/flow_control.hpp"
 #include "weir/wire/input_error.hpp"
@@ -31,10 +32,10 @@ void choose_hardware(Plan& plan) {
     radices.reserve(built.size());
     for (const auto& [ports, make] : built) radices.push_back(ports);
     const unsigned wanted = section.hardware_ports.value_or(hosts);
-    throw InputError(fmt::format(
-        "this needs a switch of {0} ports, and this build has {1}; configure it with "
-        "-DWEIR_PRESETS='{2};{0}' to add one",
-        wanted, fmt::join(radices, " and "), fmt::join(radices, ";")));
+    throw InputError(
+        fmt::format("this needs a switch of {0} ports, and this build has {1}; configure it with "
+                    "-DWEIR_PRESETS='{2};{0}' to add one",
+                    wanted, fmt::join(radices, " and "), fmt::join(radices, ";")));
   }
   plan.model = preset->second();
   plan.hardware = probe(*plan.model);
@@ -115,7 +116,8 @@ void warn_of_infiniband(const Plan& plan, const Warn& warn) {
   }
   for (std::size_t vl = 0; vl < data_lanes; ++vl) {
     if (!unserved[vl]) continue;
-    warn(fmt::format("VL {} has traffic but no weight in switch.vl_arbitration: it will not move", vl));
+    warn(fmt::format("VL {} has traffic but no weight in switch.vl_arbitration: it will not move",
+                     vl));
   }
 }
 
@@ -127,10 +129,21 @@ void warn_of_ethernet(const Plan& plan, const BufferDemand& demand, const Warn& 
                        priority));
     }
   }
+  for (const LinkSettings& link : plan.links) {
+    const Bytes needed = required_headroom(link, demand.max_frame);
+    if (demand.lossless.any() && plan.endpoint.receive_rate &&
+        plan.endpoint.receive_buffer < needed) {
+      warn(fmt::format(
+          "nic.receive_buffer is below the {} of headroom that PFC needs: packets may drop",
+          pretty(needed)));
+    }
+  }
   // A refresh is sent after half the time, and may have to wait for a frame.
   if (demand.lossless.any() && pause_quantum * pfc.quanta / 2 < demand.max_frame * 2) {
-    warn(fmt::format("a pause of switch.pfc.quanta = {} can run out before it is refreshed: "
-                     "packets may drop", pfc.quanta));
+    warn(
+        fmt::format("a pause of switch.pfc.quanta = {} can run out before it is refreshed: "
+                    "packets may drop",
+                    pfc.quanta));
   }
 }
 
@@ -198,7 +211,8 @@ Plan make_plan(const Scenario& scenario, const Warn& warn) {
   // Held back, so that a scenario that is refused gets its one message and no more.
   std::vector<std::string> warnings;
   const Warn note = [&](const std::string& text) {
-    if (std::find(warnings.begin(), warnings.end(), text) == warnings.end()) warnings.push_back(text);
+    if (std::find(warnings.begin(), warnings.end(), text) == warnings.end())
+      warnings.push_back(text);
   };
 
   Plan plan{.scenario = scenario};

@@ -20,7 +20,8 @@ enum class Event : std::uint8_t { delivery, send_completion, receive_completion 
 // No CNP is longer, which spares decoding the data packets.
 constexpr std::size_t longest_cnp = 128;
 
-// The start of a frame holds every field that a switch may change, and its end the ICRC of the rest.
+// The start of a frame holds every field that a switch may change, and its end the ICRC of the
+// rest.
 std::uint64_t fingerprint(ByteView frame) {
   std::array<std::uint64_t, 4> words{};
   std::memcpy(words.data(), frame.data(), std::min<std::size_t>(frame.size(), 24));

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "weir/examples/examples.hpp"
 #include "weir/replay/message_replay.hpp"
 #include "weir/replay/wire_player.hpp"
+#include "weir/scenario/scenario_file.hpp"
 #include "weir/wire/input_error.hpp"
 
 namespace weir {
@@ -21,14 +21,15 @@ Trace load(const ReplaySettings& replay, const Warn& warn) {
   Trace trace = load_trace(capture_sources(replay.files));
   const std::string files = fmt::format("{}", fmt::join(replay.files, ", "));
   if (trace.packets.empty()) {
-    throw InputError(fmt::format("{}: no RDMA packet among {} frames, so there is nothing to replay",
-                                 files, trace.findings.other_frames));
+    throw InputError(
+        fmt::format("{}: no RDMA packet among {} frames, so there is nothing to replay", files,
+                    trace.findings.other_frames));
   }
   if (trace.messages.empty() && replay.mode != ReplayMode::wire) {
-    throw InputError(fmt::format(
-        "{}: none of its {} RDMA packets is part of a message that weir understands; "
-        "--mode wire replays the packets themselves",
-        files, trace.packets.size()));
+    throw InputError(
+        fmt::format("{}: none of its {} RDMA packets is part of a message that weir understands; "
+                    "--mode wire replays the packets themselves",
+                    files, trace.packets.size()));
   }
   for (const std::string& warning : trace.warnings) warn(warning);
   return trace;
@@ -120,12 +121,14 @@ class EntryCheck {
 
   void frames(const Trace& trace) {
     if (scenario_.traffic.size() > 1) {
-      refuse("wire mode puts the captured frames in place of the NICs, so no other traffic can "
-             "run beside it; use causal or timed mode");
+      refuse(
+          "wire mode puts the captured frames in place of the NICs, so no other traffic can "
+          "run beside it; use causal or timed mode");
     }
     if (trace.link != link()) {
-      refuse("wire mode cannot put captured frames on another link type; leave fabric.link out, or "
-             "use causal or timed mode");
+      refuse(
+          "wire mode cannot put captured frames on another link type; leave fabric.link out, or "
+          "use causal or timed mode");
     }
     plan_.wire = true;
     for (const TracePacket& packet : trace.packets) {

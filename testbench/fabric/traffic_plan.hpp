@@ -22,8 +22,8 @@ struct TrafficPlan {
   Bytes max_frame;
 };
 
-/// Loads the traces, fills in the scenario's link type, hosts, MTU and encapsulation, and checks the
-/// traffic against them. Throws InputError.
+/// Loads the traces, fills in the scenario's link type, hosts, MTU and encapsulation, and checks
+/// the traffic against them. Throws InputError.
 TrafficPlan plan_traffic(Scenario& scenario, const Warn& warn);
 
 }  // namespace weir

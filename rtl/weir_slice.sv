@@ -1,0 +1,230 @@
+// All that the switch has once for each port: registers, link layers, route look-up, input buffer,
+// output scheduler and counters. Slices differ only in `index_i`.
+module weir_slice
+  import weir_pkg::*;
+  import weir_csr_pkg::*;
+#(
+    parameter int Ports = 8,
+    parameter int Width = 512,
+    parameter int Cells = 16384,
+    parameter int Sets  = 512
+) (
+    input logic    clk_i,
+    input logic    rst_i,
+    input cycles_t now_i,
+    input port_t   index_i,
+
+    input  beat_t                 rx_i,
+    input  logic      [Width-1:0] rx_data_i,
+    output beat_t                 tx_o,
+    output logic      [Width-1:0] tx_data_o,
+    input  logic                  tx_ready_i,
+    output rx_event_t             rx_event_o,
+    output tx_event_t             tx_event_o,
+
+    input  access_t                    access_i,
+    input  logic    [            63:0] wdata_i,
+    output logic    [            63:0] rdata_o,
+    input  logic    [   RouteWays-1:0] store_ways_i,
+    input  logic    [$clog2(Sets)-1:0] store_set_i,
+    input  key_t                       store_key_i,
+    input  logic    [       Ports-1:0] store_ports_i,
+    output logic                       enabled_o,
+    input  logic    [       Ports-1:0] enabled_i,
+
+    // As an input.
+    output share_t                        enqueued_o,
+    output logic   [Ports-1:0]            enqueued_ports_o,
+    output logic   [Ports-1:0][Lanes-1:0] requests_o,
+    input  grant_t                        match_i,
+    output offer_t                        offer_o,
+    output logic                          done_o,
+    output beat_t                         crossing_o,
+    output logic   [Width-1:0]            crossing_data_o,
+
+    // As an output.
+    input  logic   [        Ports-1:0]            arriving_i,
+    input  share_t                                enqueued_i    [Ports],
+    input  logic   [        Ports-1:0][Lanes-1:0] requests_i    [Ports],
+    input  offer_t                                offers_i      [Ports],
+    input  logic   [        Ports-1:0]            input_busy_i,
+    input  logic                                  output_busy_i,
+    output grant_t                                grant_o,
+    output logic                                  connect_o,
+    output logic   [$clog2(Ports)-1:0]            source_o,
+    input  beat_t                                 crossed_i,
+    input  logic   [        Width-1:0]            crossed_data_i,
+
+    output logic    active_o,
+    input  logic    settling_i,
+    output cycles_t wake_o
+);
+
+  link_cfg_t link_cfg;
+  scheduler_cfg_t scheduler_cfg;
+  logic [Ports-1:0] cut_through, routed_ports;
+  logic [Ports-1:0][15:0][3:0] sl_to_vl;
+  logic [63:0] settings_rdata, counters_rdata;
+  rx_beat_t received, routed;
+  logic [Width-1:0] received_data, routed_data;
+  key_t key;
+  route_t route;
+  share_t sent, discarded;
+  launch_t launch;
+  logic [DataLanes-1:0] blocked, pauses_sent, pauses_received;
+  blocks_t [DataLanes-1:0] balance;
+  cells_t [Lanes-1:0] held;
+  depth_t [Lanes-1:0] depth;
+  cells_t cells_in_use;
+  cycles_t port_wake, lifetime_wake;
+  logic configured, room, grew, port_active, reading;
+
+  weir_port_csr #(
+      .Ports,
+      .Cells
+  ) settings (
+      .clk_i,
+      .rst_i,
+      .index_i,
+      .access_i,
+      .wdata_i,
+      .rdata_o      (settings_rdata),
+      .link_o       (link_cfg),
+      .scheduler_o  (scheduler_cfg),
+      .cut_through_o(cut_through),
+      .sl_to_vl_o   (sl_to_vl),
+      .configured_o (configured)
+  );
+
+  weir_port #(
+      .Width
+  ) port (
+      .clk_i,
+      .rst_i,
+      .now_i,
+      .cfg_i            (link_cfg),
+      .configured_i     (configured),
+      .rx_i,
+      .rx_data_i,
+      .tx_o,
+      .tx_data_o,
+      .tx_ready_i,
+      .in_o             (received),
+      .in_data_o        (received_data),
+      .in_key_o         (key),
+      .sent_i           (sent),
+      .discarded_i      (discarded),
+      .room_o           (room),
+      .blocked_o        (blocked),
+      .balance_o        (balance),
+      .launch_i         (launch),
+      .out_i            (crossed_i),
+      .out_data_i       (crossed_data_i),
+      .held_o           (held),
+      .tx_event_o,
+      .pauses_sent_o    (pauses_sent),
+      .pauses_received_o(pauses_received),
+      .active_o         (port_active),
+      .wake_o           (port_wake)
+  );
+
+  weir_router #(
+      .Ports,
+      .Width,
+      .Sets
+  ) router (
+      .clk_i,
+      .rst_i,
+      .index_i      ($clog2(Ports)'(index_i)),
+      .infiniband_i (link_cfg.infiniband),
+      .enabled_i,
+      .cut_through_i(cut_through),
+      .sl_to_vl_i   (sl_to_vl),
+      .store_ways_i,
+      .store_set_i,
+      .store_key_i,
+      .store_ports_i,
+      .beat_i       (received),
+      .data_i       (received_data),
+      .key_i        (key),
+      .beat_o       (routed),
+      .data_o       (routed_data),
+      .route_o      (route),
+      .ports_o      (routed_ports)
+  );
+
+  weir_input_buffer #(
+      .Ports,
+      .Width,
+      .Cells
+  ) buffer (
+      .clk_i,
+      .rst_i,
+      .beat_i          (routed),
+      .data_i          (routed_data),
+      .route_i         (route),
+      .ports_i         (routed_ports),
+      .event_o         (rx_event_o),
+      .sent_o          (sent),
+      .discarded_o     (discarded),
+      .enqueued_o,
+      .enqueued_ports_o,
+      .requests_o,
+      .match_i,
+      .offer_o,
+      .done_o,
+      .out_o           (crossing_o),
+      .out_data_o      (crossing_data_o),
+      .cells_in_use_o  (cells_in_use),
+      .active_o        (reading)
+  );
+
+  weir_output_scheduler #(
+      .Ports,
+      .BeatBytes(Width / 8)
+  ) scheduler (
+      .clk_i,
+      .rst_i,
+      .now_i,
+      .index_i,
+      .cfg_i       (scheduler_cfg),
+      .infiniband_i(link_cfg.infiniband),
+      .arriving_i,
+      .enqueued_i,
+      .requests_i,
+      .offers_i,
+      .input_busy_i,
+      .busy_i      (output_busy_i),
+      .grant_o,
+      .room_i      (room),
+      .blocked_i   (blocked),
+      .balance_i   (balance),
+      .launch_o    (launch),
+      .depth_o     (depth),
+      .grew_o      (grew),
+      .wake_o      (lifetime_wake)
+  );
+
+  weir_port_counters counters (
+      .clk_i,
+      .access_i,
+      .rx_i             (rx_event_o),
+      .tx_i             (tx_event_o),
+      .rdata_o          (counters_rdata),
+      .pauses_sent_i    (pauses_sent),
+      .pauses_received_i(pauses_received),
+      .held_i           (held),
+      .depth_i          (depth),
+      .grew_i           (grew),
+      .cells_in_use_i   (cells_in_use)
+  );
+
+  assign rdata_o = settings_rdata | counters_rdata;
+  assign enabled_o = link_cfg.enable;
+  assign connect_o = launch.valid && !launch.refused;
+  assign source_o = $clog2(Ports)'(launch.origin.port);
+  assign active_o = port_active || reading;
+
+  always_ff @(posedge clk_i) if (settling_i) wake_o <= earlier(port_wake, lifetime_wake);
+
+endmodule

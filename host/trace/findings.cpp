@@ -59,9 +59,12 @@ std::vector<std::string> describe_clocks(const Trace& trace) {
   for (const TraceFile& file : trace.files) {
     const TraceFile& reference = trace.files[file.reference];
     std::string clock = "shares no packet with the other files, and keeps its own clock";
+    const std::size_t on_this_clock =
+        std::ranges::count(trace.files, file.reference, &TraceFile::reference);
     if (&reference != &file) {
-      clock = fmt::format("clock offset {} {}", describe_offset(file.clock_offset), reference.name);
-    } else if (std::ranges::count(trace.files, file.reference, &TraceFile::reference) > 1) {
+      clock = fmt::format("clock offset {} {}", describe_offset(file.clock_offset),
+                          on_this_clock == trace.files.size() ? "the reference" : reference.name);
+    } else if (on_this_clock > 1) {
       clock = "reference clock";
     }
     lines.push_back(fmt::format("{}{}: {}", file.name,

@@ -28,6 +28,7 @@ struct Step {
   /// An index into the records.
   std::size_t packet = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison
   friend auto operator<=>(const Step&, const Step&) = default;
 };
 

@@ -85,9 +85,9 @@ class MessageFinder {
       closings_.push_back(closings_.back() + at(step).info().last);
     }
     std::size_t earliest_above = records_.size();
-    for (auto step = requests_.rbegin(); step != requests_.rend(); ++step) {
-      findings_.out_of_order += step->packet > earliest_above;
-      earliest_above = std::min(earliest_above, step->packet);
+    for (std::size_t i = requests_.size(); i-- > 0;) {
+      findings_.out_of_order += requests_[i].packet > earliest_above;
+      earliest_above = std::min(earliest_above, requests_[i].packet);
     }
   }
 

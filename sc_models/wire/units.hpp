@@ -18,6 +18,7 @@ constexpr double nanoseconds(Time time) { return static_cast<double>(time.count(
 struct Bytes {
   std::uint64_t count = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison
   friend constexpr auto operator<=>(const Bytes&, const Bytes&) = default;
   friend constexpr Bytes operator+(Bytes a, Bytes b) { return {a.count + b.count}; }
   friend constexpr Bytes operator-(Bytes a, Bytes b) { return {a.count - b.count}; }
@@ -42,6 +43,7 @@ struct Rate {
     return {static_cast<std::uint64_t>(static_cast<__uint128_t>(span.count()) * bits_per_second /
                                        scale)};
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison
   friend constexpr auto operator<=>(const Rate&, const Rate&) = default;
 
  private:

@@ -19,10 +19,6 @@ std::string describe_offset(ClockOffset offset) {
 
 }  // namespace
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::vector<std::string> describe_defects(const Trace& trace) {
   std::vector<std::string> lines;
   for (const TraceFile& file : trace.files) {

@@ -7,11 +7,9 @@
 #include <vector>
 
 #include "weir/trace/trace.hpp"
+#include "weir/wire/quantity.hpp"
 
 namespace weir {
-
-/// "1 packet", "2 packets".
-std::string counted(std::uint64_t count, std::string_view noun);
 
 /// A line for each kind of defect that the trace has.
 std::vector<std::string> describe_defects(const Trace& trace);

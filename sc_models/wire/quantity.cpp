@@ -251,4 +251,8 @@ std::string pretty(Bytes size) {
   return rounded(size.count, std::has_single_bit(size.count) ? binary_sizes : decimal_sizes);
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 }  // namespace weir

@@ -24,4 +24,7 @@ std::string pretty(Time time);
 std::string pretty(Rate rate);
 std::string pretty(Bytes size);
 
+/// "1 packet", "2 packets".
+std::string counted(std::uint64_t count, std::string_view noun);
+
 }  // namespace weir

@@ -11,10 +11,6 @@ std::string Place::text() const {
   return fmt::format("port {} class {}", index(port), lane == management_lane ? 15 : index(*lane));
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string CheckedSwitch::describe(ByteView frame) const {
   return weir::describe(settings.link, frame);
 }

@@ -10,6 +10,7 @@
 #include "weir/checkers/failure_log.hpp"
 #include "weir/link/link_settings.hpp"
 #include "weir/verilated/switch_settings.hpp"
+#include "weir/wire/quantity.hpp"
 
 namespace weir {
 
@@ -36,9 +37,6 @@ struct Place {
   /// "port 3 class 3". The management lane is class 15.
   std::string text() const;
 };
-
-/// "1 packet", "5 packets".
-std::string counted(std::uint64_t count, std::string_view noun);
 
 struct CheckedSwitch {
   std::string name;

@@ -25,10 +25,6 @@ std::string row(std::string_view label, std::string_view text) {
   return line + "\n";
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string shell_quoted(const std::string& word) {
   const auto plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || std::string_view{"_-+./:,@%"}.find(c) != std::string_view::npos;

@@ -56,8 +56,10 @@ std::string fabric_text(const Result& result) {
       fmt::format("{} on {} at {}, {} a link, MTU {}", counted(fabric.hosts.value_or(0), "host"),
                   result.switch_settings.link == LinkType::roce ? "RoCE" : "InfiniBand",
                   pretty(fabric.rate), pretty(fabric.delay), fabric.mtu.value_or(Bytes{}).count);
-  if (!fabric.links.empty())
-    text += fmt::format("; {} set apart", counted(fabric.links.size(), "link"));
+  for (const auto& [name, link] : fabric.links) {
+    text += fmt::format("\n{} at {}, {}", name, pretty(link.rate.value_or(fabric.rate)),
+                        pretty(link.delay.value_or(fabric.delay)));
+  }
   return text;
 }
 
@@ -108,7 +110,7 @@ std::string replay_text(const ReplayReport& report) {
 }
 
 std::string delivery_text(const Result& result, const Totals& sum) {
-  const std::string packets = counted(result.packets, "packet");
+  std::string packets = counted(result.packets, "packet");
   if (result.messages.empty()) return packets;
   std::string text =
       fmt::format("{} of {} in all, {}; goodput {:.4g} Gb/s", counted(sum.messages, "message"),

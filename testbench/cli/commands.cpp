@@ -1,0 +1,94 @@
+#include "weir/cli/commands.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "weir/cli/progress_line.hpp"
+#include "weir/examples/examples.hpp"
+#include "weir/fabric/simulate.hpp"
+#include "weir/results/output_folder.hpp"
+#include "weir/trace/inspect.hpp"
+#include "weir/wire/input_error.hpp"
+#include "weir/wire/quantity.hpp"
+
+namespace weir {
+namespace {
+
+void warn(const std::string& message) { std::cerr << "weir: warning: " << message << '\n'; }
+
+/// With exactly one newline at its end.
+void print(std::string_view text) {
+  std::cout << text << (text.ends_with('\n') ? "" : "\n") << std::flush;
+  if (!std::cout) throw InputError("cannot write to standard output");
+}
+
+WaveWindow parse_window(const std::string& text) {
+  try {
+    const std::size_t colon = text.find(':');
+    if (colon == std::string::npos) throw InputError("expected FROM:TO, such as 10us:12us");
+    WaveWindow window{{}, parse_time(text.substr(0, colon)), parse_time(text.substr(colon + 1))};
+    if (window.from >= window.to) throw InputError("FROM must come before TO");
+    return window;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--waves {}: {}", text, error.what()));
+  }
+}
+
+Result simulate_with_progress(const Scenario& scenario, RunOptions options) {
+  ProgressLine line{std::cerr, isatty(STDERR_FILENO) != 0};
+  const auto start = std::chrono::steady_clock::now();
+  options.progress = [&](const Progress& progress) {
+    line.update(progress, std::chrono::steady_clock::now() - start);
+  };
+  return simulate(scenario, options);
+}
+
+/// A scenario's first line is a comment that says what it shows.
+std::string_view description(const Example& example) {
+  if (!example.is_scenario()) return "A capture, for `weir replay` and `weir inspect`.";
+  return example.text().substr(2, example.text().find('\n') - 2);
+}
+
+}  // namespace
+
+bool run_command(const RunArguments& arguments, const std::string& program) {
+  const Scenario scenario = arguments.scenario
+                                ? load_scenario(*arguments.scenario, arguments.amendments)
+                                : parse_scenario("", arguments.amendments);
+  RunOptions options{.skip_idle = !arguments.no_skip, .warn = warn};
+  if (arguments.waves) options.waves = parse_window(*arguments.waves);
+
+  OutputFolder output{arguments.out, scenario, {arguments.pcap, options.waves.has_value()}};
+  if (arguments.pcap) options.pcap_folder = output.pcap_folder();
+  if (options.waves) options.waves->file = output.waves_file();
+
+  const Result result = simulate_with_progress(scenario, options);
+  if (options.waves && options.waves->from > result.sim_time) {
+    warn(fmt::format("the run ended at {}, before the --waves window", pretty(result.sim_time)));
+  }
+  print(summary(result, output.save(result), program));
+  return result.verdict == Verdict::pass;
+}
+
+void inspect_command(const std::vector<std::string>& files, bool json) {
+  const Trace trace = load_trace(capture_sources(files));
+  for (const std::string& warning : trace.warnings) warn(warning);
+  print(json ? inspection_json(trace) : inspection_text(trace));
+}
+
+void examples_command(const std::optional<std::string>& name) {
+  if (!name) {
+    for (const Example& example : examples()) {
+      print(fmt::format("{:<15}{}", example.name(), description(example)));
+    }
+  } else if (const auto example = find_example_scenario(*name)) {
+    print(example->text());
+  } else {
+    throw InputError(
+        fmt::format("no built-in scenario is named \"{}\"; see `weir examples`", *name));
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,30 @@
+// What each command does once its arguments are parsed. All throw InputError for bad input.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/scenario/scenario_file.hpp"
+
+namespace weir {
+
+struct RunArguments {
+  /// A file or an example. Without one, every key has its default.
+  std::optional<std::string> scenario;
+  Amendments amendments;
+  std::string out = "weir-out";
+  bool pcap = false, no_skip = false;
+  /// FROM:TO.
+  std::optional<std::string> waves;
+};
+
+/// `weir run` and `weir replay`; true if every check held. `program` is how weir was called.
+bool run_command(const RunArguments& arguments, const std::string& program);
+
+void inspect_command(const std::vector<std::string>& files, bool json);
+
+/// Lists the examples, or prints one.
+void examples_command(const std::optional<std::string>& name);
+
+}  // namespace weir

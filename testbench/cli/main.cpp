@@ -1,0 +1,111 @@
+// The command line: its grammar and its exit statuses.
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <iostream>
+#include <systemc>
+
+#include "weir/cli/commands.hpp"
+#include "weir/wire/input_error.hpp"
+
+namespace {
+
+enum ExitStatus { all_held = 0, check_failed = 1, bad_input = 2 };
+
+void add_run_options(CLI::App& command, weir::RunArguments& arguments) {
+  command.add_option("--set", arguments.amendments.overrides, "Change a scenario key; repeatable")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->take_all();
+  command.add_option("--out", arguments.out, "Where results go (default weir-out)")
+      ->type_name("DIR");
+  command.add_option("--seed", arguments.amendments.seed, "Set run.seed")->type_name("N");
+  command.add_flag("--pcap", arguments.pcap, "Capture every link into DIR/pcap/");
+  command.add_option("--waves", arguments.waves, "Dump that span of time into DIR/waves.fst")
+      ->type_name("FROM:TO");
+  command.add_flag("--no-skip", arguments.no_skip, "Evaluate idle cycles too; same digest");
+}
+
+void add_files(CLI::App& command, std::vector<std::string>& files) {
+  command.add_option("FILE", files, "Captures of one run, or the name of a built-in one")
+      ->type_name("")
+      ->take_all()
+      ->required();
+}
+
+ExitStatus run_command_line(int argc, char** argv) {
+  CLI::App app{"weir carries RDMA traffic through a cycle-accurate RTL switch.", "weir"};
+  app.set_version_flag("--version", "weir " WEIR_VERSION);
+  app.option_defaults()->take_last();
+  app.require_subcommand(0, 1);
+  app.footer("Exit status: 0 all checks held, 1 a check failed, 2 bad input.");
+
+  weir::RunArguments arguments;
+  CLI::App& run = *app.add_subcommand("run", "Simulate a scenario");
+  run.add_option("SCENARIO", arguments.scenario, "A TOML file, or the name of a built-in example")
+      ->type_name("")
+      ->required();
+  add_run_options(run, arguments);
+  run.footer("Example: weir run incast --set fabric.rate=400Gbps --set switch.buffer=1MiB");
+
+  CLI::App& replay = *app.add_subcommand("replay", "Replay captures through the switch");
+  add_files(replay, arguments.amendments.captures);
+  replay.add_option("--mode", arguments.amendments.replay_mode, "causal (default), timed or wire")
+      ->type_name("MODE");
+  replay.add_option("--scenario", arguments.scenario, "The fabric, and any traffic to run beside")
+      ->type_name("SCENARIO");
+  add_run_options(replay, arguments);
+  replay.footer("Example: weir replay sample --mode wire --pcap");
+
+  std::vector<std::string> files;
+  bool json = false;
+  CLI::App& inspect = *app.add_subcommand("inspect", "Say what captures hold and what they lack");
+  add_files(inspect, files);
+  inspect.add_flag("--json", json, "Print JSON");
+  inspect.footer("Example: weir inspect sample");
+
+  std::optional<std::string> example;
+  CLI::App& examples = *app.add_subcommand("examples", "List the built-in examples, or print one");
+  examples.add_option("NAME", example, "The scenario to print")->type_name("");
+  examples.footer("Example: weir examples incast > mine.toml");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version);
+    return all_held;
+  } catch (const CLI::ParseError& error) {
+    throw weir::InputError(std::string{error.what()} + "; see `weir --help`");
+  }
+
+  if (run || replay) return weir::run_command(arguments, argv[0]) ? all_held : check_failed;
+  if (inspect) {
+    weir::inspect_command(files, json);
+  } else if (examples) {
+    weir::examples_command(example);
+  } else {
+    std::cerr << app.help();
+    return bad_input;
+  }
+  return all_held;
+}
+
+}  // namespace
+
+int sc_main(int argc, char** argv) {
+  try {
+    return run_command_line(argc, argv);
+  } catch (const weir::InputError& error) {
+    std::cerr << "weir: " << error.what() << '\n';
+  } catch (const std::bad_alloc&) {
+    std::cerr << "weir: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "weir: internal error: " << error.what() << '\n';
+  }
+  return bad_input;
+}
+
+// SystemC's own main would print a banner.
+int main(int argc, char** argv) {
+  setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", 1);
+  return sc_core::sc_elab_and_sim(argc, argv);
+}

@@ -112,9 +112,9 @@ std::string replay_text(const ReplayReport& report) {
 std::string delivery_text(const Result& result, const Totals& sum) {
   std::string packets = counted(result.packets, "packet");
   if (result.messages.empty()) return packets;
-  std::string text =
-      fmt::format("{} of {} in all, {}; goodput {:.4g} Gb/s", counted(sum.messages, "message"),
-                  pretty(sum.bytes), packets, sum.goodput_gbps);
+  std::string text = fmt::format("{} of {} in all, {}; goodput {}",
+                                 counted(sum.messages, "message"), pretty(sum.bytes), packets,
+                                 pretty(Rate{static_cast<std::uint64_t>(sum.goodput_gbps * 1e9)}));
   const std::uint64_t failed = result.messages.size() - sum.messages;
   if (failed != 0) text += fmt::format("\n{} failed", counted(failed, "more message"));
   return text;

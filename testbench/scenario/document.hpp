@@ -44,6 +44,7 @@ class Document {
   /// Applies KEY=VALUE. A value that is no TOML string, array or table is taken as it stands.
   void assign(const std::string& assignment);
   void set(const std::string& key, Value value, const std::string& where);
+  void erase(const std::string& key) { settings_.erase(key); }
 
   const Setting* find(const std::string& key) const;
   /// The names directly under the table `key`, each with one of its settings.

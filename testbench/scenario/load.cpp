@@ -230,6 +230,23 @@ class Reader {
   std::map<std::string, Key> keys_;
 };
 
+/// An example's bounds are the answer to the example as it stands. Once its fabric or traffic has
+/// been changed, they would fail a run that is right.
+void drop_outdated_bounds(Document& example) {
+  bool changed = false;
+  std::vector<std::string> bounds;
+  for (const Setting* setting : example.settings()) {
+    const std::string& key = setting->key;
+    if (setting->origin.layer > 0) {
+      changed = changed || !(key.starts_with("expect.") || key.starts_with("run."));
+    } else if (key.starts_with("expect.min_") || key.starts_with("expect.max_")) {
+      bounds.push_back(key);
+    }
+  }
+  if (!changed) return;
+  for (const std::string& key : bounds) example.erase(key);
+}
+
 Scenario read_document(Document document, const Amendments& amendments) {
   amend(document, amendments);
   return Reader{document}.read();
@@ -239,7 +256,10 @@ Scenario read_document(Document document, const Amendments& amendments) {
 
 Scenario load_scenario(const std::string& file_or_example, const Amendments& amendments) {
   if (const auto example = built_in(find_example_scenario, file_or_example)) {
-    return read_document({example->text(), file_or_example, {}}, amendments);
+    Document document{example->text(), file_or_example, {}};
+    amend(document, amendments);
+    drop_outdated_bounds(document);
+    return Reader{document}.read();
   }
   const fs::path folder = fs::path{file_or_example}.parent_path();
   return read_document({read_scenario_file(file_or_example), file_or_example, folder}, amendments);

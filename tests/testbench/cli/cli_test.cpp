@@ -97,7 +97,7 @@ TEST_F(Cli, TheResolvedScenarioRerunsToTheSameDigestFromAnotherFolder) {
   write("in.pcap", sample());
   const std::string uniform =
       "run permutation --set traffic.0.pattern=uniform --set traffic.0.count=9"
-      " --set traffic.0.size=2kB --set expect.min_fct=off --set fabric.link=infiniband";
+      " --set traffic.0.size=2kB --set fabric.link=infiniband";
   for (const std::string& arguments :
        {uniform + " --seed 18446744073709551615", std::string{"replay in.pcap --mode timed"}}) {
     const json first = passing(arguments);

@@ -336,6 +336,15 @@ TEST_F(ScenarioFile, AFileHidesAnExampleButAFolderDoesNot) {
   EXPECT_EQ(load_scenario("ecn").seed, 7U);
 }
 
+TEST_F(ScenarioFile, AnExamplesBoundsLapseWhenItIsChangedButAFilesDoNot) {
+  const Amendments change{{"fabric.hosts=4", "expect.max_drops=1"}};
+  EXPECT_THAT(load_scenario("incast", change).expect.bounds,
+              ElementsAre(testing::Key("max_drops")));
+  EXPECT_TRUE(load_scenario("incast", {.seed = "2"}).expect.bounds.contains("max_fct"));
+  write("mine.toml", "expect.max_fct = '1us'");
+  EXPECT_TRUE(load_scenario("mine.toml", change).expect.bounds.contains("max_fct"));
+}
+
 TEST_F(ScenarioFile, WhatCannotBeReadIsNamed) {
   write("sub/capture", std::string{"\xD4\xC3\xB2\xA1\x02\x00", 6});
   EXPECT_THAT(refusal_of([] { load_scenario("incast.toml"); }),

@@ -11,6 +11,7 @@ crossbar/weir_ets_arbiter.sv
 crossbar/weir_lifetime.sv
 crossbar/weir_output_scheduler.sv
 crossbar/weir_queue_depth.sv
+crossbar/weir_request_router.sv
 crossbar/weir_vl_arbiter.sv
 crossbar/weir_vl_table.sv
 csr/weir_idle_detector.sv
@@ -34,5 +35,6 @@ prim/weir_ram.sv
 prim/weir_round_robin.sv
 route/weir_route_table.sv
 route/weir_router.sv
+weir_core.sv
 weir_slice.sv
 weir_switch.sv

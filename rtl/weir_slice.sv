@@ -1,5 +1,9 @@
 // All that the switch has once for each port: registers, link layers, route look-up, input buffer,
-// output scheduler and counters. Slices differ only in `index_i`.
+// output scheduler and counters.
+//
+// Every output depends on registers alone, and every input from the core ends at a register. While
+// `idle_o` is set the clock may stop, until a beat comes, the core asks for attention, or `now_i`
+// reaches `wake_o`.
 module weir_slice
   import weir_pkg::*;
   import weir_csr_pkg::*;
@@ -29,34 +33,29 @@ module weir_slice
     input  logic    [$clog2(Sets)-1:0] store_set_i,
     input  key_t                       store_key_i,
     input  logic    [       Ports-1:0] store_ports_i,
-    output logic                       enabled_o,
     input  logic    [       Ports-1:0] enabled_i,
+
+    input orders_t orders_i,
 
     // As an input.
     output share_t                        enqueued_o,
     output logic   [Ports-1:0]            enqueued_ports_o,
+    output logic   [Ports-1:0]            changed_o,
     output logic   [Ports-1:0][Lanes-1:0] requests_o,
-    input  grant_t                        match_i,
     output offer_t                        offer_o,
     output logic                          done_o,
     output beat_t                         crossing_o,
     output logic   [Width-1:0]            crossing_data_o,
 
     // As an output.
-    input  logic   [        Ports-1:0]            arriving_i,
-    input  share_t                                enqueued_i    [Ports],
-    input  logic   [        Ports-1:0][Lanes-1:0] requests_i    [Ports],
-    input  offer_t                                offers_i      [Ports],
-    input  logic   [        Ports-1:0]            input_busy_i,
-    input  logic                                  output_busy_i,
-    output grant_t                                grant_o,
-    output logic                                  connect_o,
-    output logic   [$clog2(Ports)-1:0]            source_o,
-    input  beat_t                                 crossed_i,
-    input  logic   [        Width-1:0]            crossed_data_i,
+    input  arrivals_t                        arrivals_i,
+    input  logic      [Ports-1:0][Lanes-1:0] requests_i,
+    input  logic      [Ports-1:0]            input_busy_i,
+    output grant_t                           grant_o,
+    input  beat_t                            crossed_i,
+    input  logic      [Width-1:0]            crossed_data_i,
 
-    output logic    active_o,
-    input  logic    settling_i,
+    output logic    idle_o,
     output cycles_t wake_o
 );
 
@@ -70,6 +69,7 @@ module weir_slice
   key_t key;
   route_t route;
   share_t sent, discarded;
+  grant_t match_q;
   launch_t launch;
   logic [DataLanes-1:0] blocked, pauses_sent, pauses_received;
   blocks_t [DataLanes-1:0] balance;
@@ -78,6 +78,8 @@ module weir_slice
   cells_t cells_in_use;
   cycles_t port_wake, lifetime_wake;
   logic configured, room, grew, port_active, reading;
+
+  always_ff @(posedge clk_i) match_q <= rst_i ? '0 : orders_i.match;
 
   weir_port_csr #(
       .Ports,
@@ -170,7 +172,8 @@ module weir_slice
       .enqueued_o,
       .enqueued_ports_o,
       .requests_o,
-      .match_i,
+      .changed_o,
+      .match_i         (match_q),
       .offer_o,
       .done_o,
       .out_o           (crossing_o),
@@ -186,15 +189,14 @@ module weir_slice
       .clk_i,
       .rst_i,
       .now_i,
-      .index_i,
       .cfg_i       (scheduler_cfg),
       .infiniband_i(link_cfg.infiniband),
-      .arriving_i,
-      .enqueued_i,
+      .arrivals_i,
+      .news_i      (orders_i.news),
       .requests_i,
-      .offers_i,
       .input_busy_i,
-      .busy_i      (output_busy_i),
+      .busy_i      (orders_i.output_busy),
+      .offer_i     (orders_i.offer),
       .grant_o,
       .room_i      (room),
       .blocked_i   (blocked),
@@ -219,12 +221,18 @@ module weir_slice
       .cells_in_use_i   (cells_in_use)
   );
 
-  assign rdata_o = settings_rdata | counters_rdata;
-  assign enabled_o = link_cfg.enable;
-  assign connect_o = launch.valid && !launch.refused;
-  assign source_o = $clog2(Ports)'(launch.origin.port);
-  assign active_o = port_active || reading;
+  weir_idle_detector idle_detector (
+      .clk_i,
+      .rst_i,
+      .now_i,
+      .active_i        (port_active || reading || grant_o.valid),
+      .attention_i     (orders_i.attention),
+      .port_wake_i     (port_wake),
+      .scheduler_wake_i(lifetime_wake),
+      .idle_o,
+      .wake_o
+  );
 
-  always_ff @(posedge clk_i) if (settling_i) wake_o <= earlier(port_wake, lifetime_wake);
+  assign rdata_o = settings_rdata | counters_rdata;
 
 endmodule

@@ -18,15 +18,22 @@ class Model {
   virtual ControlPins control() = 0;
   virtual std::vector<PortPins> ports() = 0;
 
-  /// One clock cycle, with the inputs as they stand. False once an assertion has failed.
-  virtual bool tick() = 0;
+  /// Whether ports that say they are idle may go without a clock.
+  virtual void skip_idle_parts(bool skip) = 0;
+
+  /// The two halves of a clock cycle, with the inputs as they stand before the first. `rise` and
+  /// `tick` are false once an assertion has failed.
+  virtual void fall() = 0;
+  virtual bool rise() = 0;
+  bool tick() {
+    fall();
+    return rise();
+  }
   /// Which assertion, and why.
   virtual std::string take_failure() = 0;
 
   /// Throws InputError if the file cannot be made. Call it before the first cycle.
   virtual void open_waves(const std::filesystem::path& file) = 0;
-  /// Like `tick`, and records the cycle that ends with a rising edge at `edge`.
-  virtual bool tick_with_waves(Time edge, Time period) = 0;
   /// Records every signal as it stands.
   virtual void sample_waves(Time time) = 0;
 };

@@ -38,6 +38,8 @@ Switch::Switch(const sc_core::sc_module_name& name, std::unique_ptr<Model> model
   bus.reset();
   program(bus, settings, link_settings);
 
+  model_->skip_idle_parts(options_.skip_idle);
+
   SC_METHOD(run);
   sensitive << alarm_.event();
 }
@@ -104,7 +106,10 @@ void Switch::clock(std::int64_t cycle) {
 
   for (ReceiveMac& receiver : receivers_) receiver.before_edge(edge);
   for (TransmitMac& transmitter : transmitters_) transmitter.before_edge(edge);
-  halted_ = !(recording ? model_->tick_with_waves(edge, period_) : model_->tick());
+  model_->fall();
+  if (recording) model_->sample_waves(edge - period_ / 2);
+  halted_ = !model_->rise();
+  if (recording) model_->sample_waves(edge);
   for (ReceiveMac& receiver : receivers_) receiver.after_edge(edge);
   for (TransmitMac& transmitter : transmitters_) transmitter.after_edge(edge);
 

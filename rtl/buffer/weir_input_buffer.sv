@@ -2,7 +2,7 @@
 //
 // Takes a beat a cycle, valid only: admission has made sure of the room. A cut-through frame is
 // queued at its first beat, and keeps any error on its last. Any other frame is queued at its last
-// beat, or undone if it is bad. A matched packet's first beat is on `out_o` two cycles later.
+// beat, or undone if it is bad. A matched packet's first beat is on `out_o` two cycles after the match.
 module weir_input_buffer
   import weir_pkg::*;
 #(
@@ -27,6 +27,7 @@ module weir_input_buffer
     output share_t                        enqueued_o,
     output logic   [Ports-1:0]            enqueued_ports_o,
     output logic   [Ports-1:0][Lanes-1:0] requests_o,
+    output logic   [Ports-1:0]            changed_o,
     input  grant_t                        match_i,
     output offer_t                        offer_o,
     output logic                          done_o,
@@ -86,7 +87,7 @@ module weir_input_buffer
   share_t taken;
   cell_t taken_first, address, given;
   cell_info_t info;
-  logic last_copy, read, give, out_valid, crossed;
+  logic last_copy, read, give, out_valid, crossed, refused_q;
 
   weir_free_list #(
       .Cells(Cells)
@@ -143,6 +144,7 @@ module weir_input_buffer
       .held_lane_i(held_lane_q),
       .first_i    (first_q),
       .requests_o,
+      .changed_o,
       .match_i,
       .offer_o,
       .share_o    (taken),
@@ -175,7 +177,9 @@ module weir_input_buffer
       .active_o
   );
 
-  assign done_o = crossed || (offer_o.valid && offer_o.refused);
+  always_ff @(posedge clk_i) refused_q <= offer_o.refused;
+
+  assign done_o = crossed || refused_q;
   assign out_o = '{valid: out_valid, sop: info.sop, eop: info.eop, error: info.error, link: 1'b0, bytes: info.bytes};
   assign cells_in_use_o = cells_t'(in_use);
 

@@ -1,8 +1,8 @@
 // One input's virtual output queues: a linked list of packets for each output and lane, and one
 // more a lane for multicast, whose head is offered to each of its outputs in turn.
 //
-// A packet is requested from the cycle after it is enqueued. A match is answered on `offer_o` a
-// cycle later; matches are at least two cycles apart, and are for requests that stand.
+// A packet is requested from the cycle after it is enqueued. A match is answered on `offer_o`
+// in its own cycle; matches are at least two cycles apart, and are for requests that stand.
 module weir_voq
   import weir_pkg::*;
 #(
@@ -20,6 +20,8 @@ module weir_voq
     input logic   [$clog2(Cells)-1:0] first_i,
 
     output logic [Ports-1:0][Lanes-1:0] requests_o,
+    // The outputs whose requests changed at the last edge.
+    output logic [Ports-1:0]            changed_o,
     input  grant_t                      match_i,
     output offer_t                      offer_o,
 
@@ -46,8 +48,8 @@ module weir_voq
   logic [Lanes-1:0] multicast_held_q;
   logic prefer_multicast_q;
 
-  function automatic queue_t queue_of(logic multicast, port_t port, lane_t lane);
-    return queue_t'((multicast ? Ports : 32'(port)) * Lanes + 32'(lane));
+  function automatic queue_t queue_of(logic multicast, port_t to, lane_t lane);
+    return queue_t'((multicast ? Ports : 32'(to)) * Lanes + 32'(lane));
   endfunction
 
   // Dequeue.
@@ -59,6 +61,7 @@ module weir_voq
     {take_multicast, contested, emptied, advance, last_copy_o} = '0;
     {match_queue, head} = '0;
     share_o = '0;
+    offer_o = '0;
     if (match_i.valid) begin
       take_multicast = multicast_q[PortBits'(match_i.port)][match_i.lane];
       contested = take_multicast && unicast_q[PortBits'(match_i.port)][match_i.lane];
@@ -66,6 +69,7 @@ module weir_voq
       match_queue = queue_of(take_multicast, match_i.port, match_i.lane);
       head = heads_q[match_queue];
       share_o = '{valid: blocks_of(head.length) <= match_i.credit, lane: head.held_lane, length: head.length};
+      offer_o = '{valid: 1'b1, refused: !share_o.valid, multicast: take_multicast, length: head.length};
       last_copy_o = 1'b1;
       if (take_multicast) begin
         for (int p = 0; p < Ports; p++) begin
@@ -98,7 +102,7 @@ module weir_voq
   // Under a packet's first cell stands the packet that follows it.
   packet_t successor;
   logic [Ports-1:0] successor_ports;
-  logic refill_q;
+  logic refill_q, refill_multicast_q;
   queue_t refill_queue_q;
   lane_t refill_lane_q;
 
@@ -129,15 +133,13 @@ module weir_voq
   );
 
   always_ff @(posedge clk_i) begin
-    offer_o.valid <= 1'b0;
     refill_q <= 1'b0;
     if (rst_i) begin
       {unicast_q, multicast_q, multicast_held_q, prefer_multicast_q} <= '0;
     end else begin
       if (match_i.valid) begin
-        offer_o <= '{valid: 1'b1, port: match_i.port, refused: !share_o.valid,
-                     multicast: take_multicast, length: head.length};
         refill_q <= advance;
+        refill_multicast_q <= take_multicast;
         refill_queue_q <= match_queue;
         refill_lane_q <= match_i.lane;
         if (share_o.valid && contested) prefer_multicast_q <= !take_multicast;
@@ -151,7 +153,7 @@ module weir_voq
 
       if (refill_q) begin
         heads_q[refill_queue_q] <= successor;
-        if (offer_o.multicast) begin
+        if (refill_multicast_q) begin
           for (int p = 0; p < Ports; p++) multicast_q[p][refill_lane_q] <= successor_ports[p];
         end
       end
@@ -168,6 +170,15 @@ module weir_voq
           end
         end
       end
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    changed_o <= '0;
+    if (match_i.valid || refill_q || enqueue_i.valid) begin
+      changed_o <= (Ports'(emptied || take_multicast) << match_i.port) |
+          (refill_q && refill_multicast_q ? successor_ports : '0) |
+          (enqueue_i.valid && !append ? ports_i : '0);
     end
   end
 

@@ -1,7 +1,8 @@
 // The inputs' half of iSLIP: each free input accepts one of its grants, round robin.
 //
-// A match follows its grant by a cycle, and keeps both sides busy until the input is done. The
-// input then sits out one more cycle, the one in which outputs that saw it free make their grants.
+// A match keeps both sides busy until the input is done. The input then sits out one more cycle,
+// the one in which outputs that saw it free make their grants. All outputs are for the coming edge,
+// and are registered by those who use them.
 module weir_allocator
   import weir_pkg::*;
 #(
@@ -10,80 +11,82 @@ module weir_allocator
     input logic clk_i,
     input logic rst_i,
 
-    input  grant_t             grants_i [Ports],
-    output grant_t             matches_o[Ports],
-    input  logic   [Ports-1:0] done_i,
+    input grant_t grants_i[Ports],
+    input logic   done_i  [Ports],
 
-    output logic [Ports-1:0] input_busy_o,
-    output logic [Ports-1:0] output_busy_o,
-    output logic             active_o
+    // The inputs that accept, the outputs that they accept, and which is whose.
+    output logic [        Ports-1:0] accepting_o,
+    output logic [        Ports-1:0] accepted_o,
+    output logic [$clog2(Ports)-1:0] picks_o      [Ports],
+    output logic [        Ports-1:0] input_busy_o,
+    output logic [        Ports-1:0] output_busy_o
 );
 
-  localparam int PortBits = $clog2(Ports);
-
-  logic [Ports-1:0] live, accepting, resting_q;
-  logic [PortBits-1:0] picks[Ports], last[Ports];
+  logic [Ports-1:0] live, done, freed, resting_q, input_busy_q, output_busy_q;
+  logic [$clog2(Ports)-1:0] last[Ports];
 
   always_comb begin
-    for (int o = 0; o < Ports; o++) live[o] = grants_i[o].valid;
-    live &= ~output_busy_o;
-    accepting = '0;
-    if (live != '0) begin
-      for (int o = 0; o < Ports; o++) accepting |= Ports'(live[o]) << grants_i[o].port;
-      accepting &= ~input_busy_o & ~resting_q;
+    {live, done, freed, accepting_o} = '0;
+    for (int p = 0; p < Ports; p++) begin
+      if (grants_i[p].valid && !output_busy_q[p]) begin
+        live[p] = 1'b1;
+        accepting_o |= Ports'(1) << grants_i[p].port;
+      end
+      if (done_i[p]) begin
+        done[p] = 1'b1;
+        freed |= Ports'(1) << last[p];
+      end
     end
+    accepting_o &= ~input_busy_q & ~resting_q;
   end
-  assign active_o = live != '0;
 
   for (genvar i = 0; i < Ports; i++) begin : gen_input
     logic [Ports-1:0] granting;
-    grant_t match_q;
+    // The last match is the pointer.
+    logic [$clog2(Ports)-1:0] last_q;
+    assign last[i] = last_q;
 
     always_comb begin
       granting = '0;
-      if (accepting[i]) begin
+      if (accepting_o[i]) begin
         for (int o = 0; o < Ports; o++) granting[o] = live[o] && grants_i[o].port == port_t'(i);
       end
     end
-
-    // The last match is the pointer.
-    assign last[i] = PortBits'(match_q.port);
-    assign matches_o[i] = match_q;
 
     weir_round_robin #(
         .N(Ports)
     ) next_output (
         .request_i(granting),
-        .last_i   (last[i]),
-        .pick_o   (picks[i])
+        .last_i   (last_q),
+        .pick_o   (picks_o[i])
     );
 
     always_ff @(posedge clk_i) begin
-      match_q.valid <= 1'b0;
-      if (rst_i) begin
-        match_q <= '0;
-      end else if (accepting[i]) begin
-        match_q <= '{valid: 1'b1, port: port_t'(picks[i]), lane: grants_i[picks[i]].lane,
-                     credit: grants_i[picks[i]].credit};
-      end
+      if (rst_i) last_q <= '0;
+      else if (accepting_o[i]) last_q <= picks_o[i];
     end
   end
 
-  always_ff @(posedge clk_i) begin
-    resting_q <= done_i;
-    if (rst_i) begin
-      {input_busy_o, output_busy_o} <= '0;
-    end else if ((accepting | done_i) != '0) begin
-      automatic logic [Ports-1:0] taken = '0, freed = '0;
-      for (int i = 0; i < Ports; i++) begin
-        taken |= Ports'(accepting[i]) << picks[i];
-        freed |= Ports'(done_i[i]) << last[i];
-      end
-      input_busy_o  <= (input_busy_o & ~done_i) | accepting;
-      output_busy_o <= (output_busy_o & ~freed) | taken;
+  always_comb begin
+    accepted_o = '0;
+    if (accepting_o != '0) begin
+      for (int i = 0; i < Ports; i++) accepted_o |= Ports'(accepting_o[i]) << picks_o[i];
+    end
+  end
 
+  assign input_busy_o  = rst_i ? '0 : (input_busy_q & ~done) | accepting_o;
+  assign output_busy_o = rst_i ? '0 : (output_busy_q & ~freed) | accepted_o;
+
+  always_ff @(posedge clk_i) begin
+    resting_q <= done;
+    input_busy_q <= input_busy_o;
+    output_busy_q <= output_busy_o;
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_i && accepting_o != '0) begin
       matching_is_legal :
-      assert ($countones(taken) == $countones(accepting) && (taken & output_busy_o) == '0)
+      assert ($countones(accepted_o) == $countones(accepting_o) && (accepted_o & output_busy_q) == '0)
       else $error("two inputs were matched to one output");
     end
   end

@@ -3,7 +3,7 @@
 //
 // The order is VL15, expired lanes, and then the link layer's arbiter over the lanes that are not
 // blocked. A grant is made afresh every cycle until one is accepted, and pointers move only when a
-// packet is launched. Packets differ in length, so an input might be busy whenever this output is
+// packet is launched_q. Packets differ in length, so an input might be busy whenever this output is
 // free. Hence, after `patience` packets, one grant is made in a round of its own that includes busy
 // inputs, and waits for them.
 module weir_output_scheduler
@@ -15,18 +15,17 @@ module weir_output_scheduler
     input logic           clk_i,
     input logic           rst_i,
     input cycles_t        now_i,
-    input port_t          index_i,
     input scheduler_cfg_t cfg_i,
     input logic           infiniband_i,
 
-    input logic   [Ports-1:0]            arriving_i,
-    input share_t                        enqueued_i[Ports],
-    input logic   [Ports-1:0][Lanes-1:0] requests_i[Ports],
-    input offer_t                        offers_i  [Ports],
-
-    input  logic   [Ports-1:0] input_busy_i,
-    input  logic               busy_i,
-    output grant_t             grant_o,
+    // All of these are registered before any logic. The busy flags are those after the edge.
+    input  arrivals_t                        arrivals_i,
+    input  logic                             news_i,
+    input  logic      [Ports-1:0][Lanes-1:0] requests_i,
+    input  logic      [Ports-1:0]            input_busy_i,
+    input  logic                             busy_i,
+    input  offer_t                           offer_i,
+    output grant_t                           grant_o,
 
     input  logic                    room_i,
     input  logic    [DataLanes-1:0] blocked_i,
@@ -49,42 +48,57 @@ module weir_output_scheduler
   } choice_t;
 
   choice_t granted_q, taken_q;
-  share_t launched, arbitrated;
-  logic [Lanes-1:0] queued;
-  logic [DataLanes-1:0] expired;
+  share_t launched_q, vl_sent_q, ets_sent_q;
+  logic [DataLanes-1:0] queued, expired;
+
+  logic [Ports-1:0][Lanes-1:0] requests_q;
+  logic [Lanes-1:0] requested_q;
+  logic [Ports-1:0] input_busy_q;
+  logic busy_q;
+
+  always_ff @(posedge clk_i) begin
+    input_busy_q <= input_busy_i;
+    busy_q <= busy_i;
+    if (rst_i) begin
+      requested_q <= '0;
+    end else if (news_i) begin
+      automatic logic [Lanes-1:0] any = '0;
+      for (int p = 0; p < Ports; p++) any |= requests_i[p];
+      requests_q  <= requests_i;
+      requested_q <= any;
+    end
+  end
 
   // Launch.
-  offer_t offer;
-  assign offer = offers_i[taken_q.port];
-
-  always_comb begin
-    launch_o   = '0;
-    launched   = '0;
-    arbitrated = '0;
-    if (offer.valid && offer.port == index_i) begin
-      launch_o = '{
+  always_ff @(posedge clk_i) begin
+    launch_o.valid <= 1'b0;
+    {launched_q, vl_sent_q, ets_sent_q} <= '0;
+    if (offer_i.valid && !rst_i) begin
+      automatic share_t packet = '{valid: !offer_i.refused, lane: taken_q.lane, length: offer_i.length};
+      launch_o <= '{
           valid: 1'b1,
-          refused: offer.refused,
+          refused: offer_i.refused,
           discard: taken_q.discard,
           lane: taken_q.lane,
-          origin: '{multicast: offer.multicast, port: port_t'(taken_q.port)},
-          length: offer.length,
-          depth: depth_o[taken_q.lane] - depth_t'(cells_of(offer.length, BeatBytes))
+          origin: '{multicast: offer_i.multicast, port: port_t'(taken_q.port)},
+          length: offer_i.length,
+          depth: depth_o[taken_q.lane] - depth_t'(cells_of(offer_i.length, BeatBytes))
       };
-      launched = '{valid: !offer.refused, lane: taken_q.lane, length: offer.length};
-      if (!taken_q.discard && taken_q.lane != ManagementLane) arbitrated = launched;
+      launched_q <= packet;
+      if (!taken_q.discard && taken_q.lane != ManagementLane) begin
+        if (infiniband_i) vl_sent_q <= packet;
+        else ets_sent_q <= packet;
+      end
     end
   end
 
   weir_queue_depth #(
-      .Ports    (Ports),
       .BeatBytes(BeatBytes)
   ) queue_depth (
       .clk_i,
       .rst_i,
-      .arriving_i,
-      .enqueued_i,
-      .launched_i(launched),
+      .arrivals_i,
+      .launched_i(launched_q),
       .depth_o,
       .queued_o  (queued),
       .grew_o
@@ -95,8 +109,8 @@ module weir_output_scheduler
       .rst_i,
       .now_i,
       .cycles_i  (cfg_i.lifetime_cycles),
-      .queued_i  (queued[DataLanes-1:0]),
-      .launched_i(DataLanes'(launched.valid) << launched.lane),
+      .queued_i  (queued),
+      .launched_i(DataLanes'(launched_q.valid) << launched_q.lane),
       .expired_o (expired),
       .wake_o
   );
@@ -108,19 +122,14 @@ module weir_output_scheduler
   logic [4:0] vl_choice;
   logic any_vl;
 
-  always_comb begin
-    requested = '0;
-    if (room_i && !busy_i && queued != '0) begin
-      for (int p = 0; p < Ports; p++) requested |= requests_i[p][PortBits'(index_i)];
-    end
-  end
+  assign requested = room_i && !busy_q ? requested_q : '0;
   assign eligible = requested[DataLanes-1:0] & ~blocked_i;
 
   weir_ets_arbiter ets_arbiter (
       .clk_i,
       .rst_i,
       .cfg_i,
-      .sent_i    (infiniband_i ? '0 : arbitrated),
+      .sent_i    (ets_sent_q),
       .eligible_i(infiniband_i ? '0 : eligible),
       .lane_o    (ets_lane)
   );
@@ -129,7 +138,7 @@ module weir_output_scheduler
       .clk_i,
       .rst_i,
       .cfg_i,
-      .sent_i       (infiniband_i ? arbitrated : '0),
+      .sent_i       (vl_sent_q),
       .sent_choice_i(taken_q.vl_choice),
       .eligible_i   (infiniband_i ? eligible : '0),
       .any_o        (any_vl),
@@ -156,8 +165,8 @@ module weir_output_scheduler
       if (requested[ManagementLane]) lane = ManagementLane;
 
       if (requested[ManagementLane] || discard || (infiniband_i ? any_vl : eligible != '0)) begin
-        for (int p = 0; p < Ports; p++) candidates[p] = requests_i[p][PortBits'(index_i)][lane];
-        if (!insist && (candidates & ~input_busy_i) != '0) candidates &= ~input_busy_i;
+        for (int p = 0; p < Ports; p++) candidates[p] = requests_q[p][lane];
+        if (!insist && (candidates & ~input_busy_q) != '0) candidates &= ~input_busy_q;
       end
       pointer = pointers_q[insist][lane];
     end
@@ -183,8 +192,8 @@ module weir_output_scheduler
         granted_q <= '{port: pick, lane: lane, discard: discard, vl_choice: vl_choice};
       end
       // The last grant before the output turns busy is the one that was accepted.
-      if (grant_o.valid && !busy_i) taken_q <= granted_q;
-      if (launched.valid) begin
+      if (grant_o.valid && !busy_q) taken_q <= granted_q;
+      if (launched_q.valid) begin
         pointers_q[insist][taken_q.lane] <= taken_q.port;
         launches_q <= insist ? '0 : launches_q + 1;
       end

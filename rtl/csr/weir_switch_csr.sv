@@ -29,7 +29,9 @@ module weir_switch_csr
     output logic [   RouteWays-1:0] store_ways_o,
     output logic [$clog2(Sets)-1:0] store_set_o,
     output key_t                    store_key_o,
-    output logic [       Ports-1:0] store_ports_o
+    output logic [       Ports-1:0] store_ports_o,
+    // Every port's RegEnable.
+    output logic [       Ports-1:0] enabled_o
 );
 
   localparam int SetBits = $clog2(Sets);
@@ -58,11 +60,12 @@ module weir_switch_csr
   always_ff @(posedge clk_i) begin
     store_ways_o <= '0;
     if (access_o.clear) begin
-      {store_key_o, ports_q} <= '0;
+      {store_key_o, ports_q, enabled_o} <= '0;
       store_ways_o <= '1;
       store_set_o <= SetBits'(access_o.index);
     end else if (access_o.write) begin
       case (access_o.target)
+        RegEnable: if (32'(access_o.port) < Ports) enabled_o[$clog2(Ports)'(access_o.port)] <= wdata_o[0];
         RegRouteKey: store_key_o[64*access_o.index[0]+:64] <= wdata_o;
         RegRoutePorts: ports_q[64*access_o.index[0]+:64] <= wdata_o;
         RegRouteStore: begin

@@ -132,9 +132,23 @@ package weir_pkg;
     length_t length;
     logic multicast;
     logic refused;  // it costs more than the credit, and stays queued
-    port_t port;
     logic valid;
   } offer_t;
+
+  // From the core to a slice, for the coming edge.
+  typedef struct packed {
+    grant_t match;  // the grant that this input accepts
+    offer_t offer;  // the answer to this output's grant
+    logic output_busy;
+    logic news;  // the requests for this output have changed
+    logic attention;  // the slice needs this edge, even if it is idle
+  } orders_t;
+
+  // The cells that the inputs have just queued for one output.
+  typedef struct packed {
+    logic [Lanes-1:0][13:0] cells;
+    logic [Lanes-1:0] lanes;
+  } arrivals_t;
 
   // Tells a port of the packet that the crossbar is about to bring.
   typedef struct packed {
@@ -243,10 +257,6 @@ package weir_pkg;
 
   function automatic logic [31:0] swap32(logic [31:0] value);
     return {swap16(value[15:0]), swap16(value[31:16])};
-  endfunction
-
-  function automatic cycles_t earlier(cycles_t a, cycles_t b);
-    return a < b ? a : b;
   endfunction
 
 endpackage

@@ -38,8 +38,8 @@ module weir_credit_receiver
   logic on;
   assign on = cfg_i.enable && cfg_i.infiniband;
 
-  function automatic blocks_t window(cells_t limit, cells_t held);
-    cells_t free = limit > held ? limit - held : '0;
+  function automatic blocks_t window(cells_t limit, cells_t taken);
+    cells_t free = limit > taken ? limit - taken : '0;
     return free < cells_t'(CreditCapBlocks) ? blocks_t'(free) : blocks_t'(CreditCapBlocks);
   endfunction
 

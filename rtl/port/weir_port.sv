@@ -240,6 +240,6 @@ module weir_port
   assign room_o = 32'(fifo_cells) <= 32'(cfg_i.egress_slack_cells);
   assign blocked_o = starved | paused;
   assign active_o = receiving || head_valid || tx_o.valid;
-  assign wake_o = cfg_i.infiniband ? keepalive_wake : earlier(pause_wake, refresh_wake);
+  assign wake_o = cfg_i.infiniband ? keepalive_wake : pause_wake < refresh_wake ? pause_wake : refresh_wake;
 
 endmodule

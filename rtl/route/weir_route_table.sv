@@ -22,8 +22,7 @@ module weir_route_table
   logic [$clog2(Sets)-1:0] set;
   logic comparing_q;
   key_t key_q;
-  key_t keys[RouteWays];
-  logic [Ports-1:0] ports[RouteWays];
+  logic [Ports-1:0] hits[RouteWays];
 
   always_comb begin
     set = '0;
@@ -31,31 +30,22 @@ module weir_route_table
   end
 
   for (genvar w = 0; w < RouteWays; w++) begin : gen_way
-    weir_ram #(
-        .Width($bits(key_t)),
-        .Depth(Sets)
-    ) key_ram (
-        .clk_i,
-        .write_i(store_ways_i[w]),
-        .waddr_i(store_set_i),
-        .wdata_i(store_key_i),
-        .read_i (look_up_i),
-        .raddr_i(set),
-        .rdata_o(keys[w])
-    );
+    logic [Ports+127:0] entry;
 
     weir_ram #(
-        .Width(Ports),
+        .Width(Ports + 128),
         .Depth(Sets)
-    ) ports_ram (
+    ) ram (
         .clk_i,
         .write_i(store_ways_i[w]),
         .waddr_i(store_set_i),
-        .wdata_i(store_ports_i),
+        .wdata_i({store_ports_i, store_key_i}),
         .read_i (look_up_i),
         .raddr_i(set),
-        .rdata_o(ports[w])
+        .rdata_o(entry)
     );
+
+    assign hits[w] = comparing_q && entry[127:0] == key_q ? entry[128+:Ports] : '0;
   end
 
   always_ff @(posedge clk_i) begin
@@ -63,7 +53,7 @@ module weir_route_table
     if (look_up_i) key_q <= key_i;
     if (comparing_q) begin
       automatic logic [Ports-1:0] found = '0;
-      for (int w = 0; w < RouteWays; w++) if (keys[w] == key_q) found |= ports[w];
+      for (int w = 0; w < RouteWays; w++) found |= hits[w];
       ports_o <= found;
     end
   end

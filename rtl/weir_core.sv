@@ -1,0 +1,164 @@
+// All that lies between the slices: the register bus, the requests' way to the outputs, the
+// allocator and the crossbar.
+//
+// `orders_o`, `requests_o` and `input_busy_o` follow the slices' outputs in the same cycle.
+module weir_core
+  import weir_pkg::*;
+  import weir_csr_pkg::*;
+#(
+    parameter int Ports = 8,
+    parameter int Width = 512,
+    parameter int Cells = 16384,
+    parameter int Sets  = 512
+) (
+    input logic clk_i,
+    input logic rst_i,
+
+    input  logic         csr_read_i,
+    input  logic         csr_write_i,
+    input  logic  [ 7:0] csr_register_i,
+    input  port_t        csr_port_i,
+    input  logic  [ 7:0] csr_index_i,
+    input  logic  [63:0] csr_wdata_i,
+    output logic  [63:0] csr_rdata_o,
+
+    output access_t                    access_o,
+    output logic    [            63:0] wdata_o,
+    input  logic    [            63:0] port_rdata_i [Ports],
+    output logic    [   RouteWays-1:0] store_ways_o,
+    output logic    [$clog2(Sets)-1:0] store_set_o,
+    output key_t                       store_key_o,
+    output logic    [       Ports-1:0] store_ports_o,
+    output logic    [       Ports-1:0] enabled_o,
+
+    output orders_t orders_o[Ports],
+
+    // From the slices as inputs.
+    input share_t                              enqueued_i      [Ports],
+    input logic   [      Ports-1:0]            enqueued_ports_i[Ports],
+    input logic   [      Ports-1:0]            changed_i       [Ports],
+    input logic   [      Ports-1:0][Lanes-1:0] requests_i      [Ports],
+    input offer_t                              offers_i        [Ports],
+    input logic                                done_i          [Ports],
+    input beat_t                               crossing_i      [Ports],
+    input logic   [Ports*Width-1:0]            crossing_data_i,
+
+    // To and from the slices as outputs.
+    output arrivals_t                              arrivals_o    [Ports],
+    output logic      [      Ports-1:0][Lanes-1:0] requests_o    [Ports],
+    output logic      [      Ports-1:0]            input_busy_o,
+    input  grant_t                                 grants_i      [Ports],
+    output beat_t                                  crossed_o     [Ports],
+    output logic      [Ports*Width-1:0]            crossed_data_o
+);
+
+  if (Ports < 2 || Ports > MaxPorts) begin : gen_bad_ports
+    $error("Ports must be from 2 to 128");
+  end
+  if (Cells * Width / 8 < 2 * MaxFrameBytes || Cells > 2 ** ($bits(cells_t) - 1)) begin : gen_bad_buffer
+    $error("The buffer must hold two frames, and at most 2^19 cells");
+  end
+  if (Sets < 16 || Sets > 2 ** 15 || 2 ** $clog2(Sets) != Sets) begin : gen_bad_routes
+    $error("The forwarding table must have a power of two of sets, from 16 to 32768");
+  end
+
+  localparam int PortBits = $clog2(Ports);
+
+  logic [Ports-1:0] news, arrived, accepting, accepted, answering_q, output_busy, attention;
+  logic [PortBits-1:0] picks[Ports];
+
+  weir_switch_csr #(
+      .Ports,
+      .Width,
+      .Cells,
+      .Sets
+  ) csr (
+      .clk_i,
+      .rst_i,
+      .read_i       (csr_read_i),
+      .write_i      (csr_write_i),
+      .register_i   (csr_register_i),
+      .port_i       (csr_port_i),
+      .index_i      (csr_index_i),
+      .wdata_i      (csr_wdata_i),
+      .rdata_o      (csr_rdata_o),
+      .access_o,
+      .wdata_o,
+      .port_rdata_i,
+      .store_ways_o,
+      .store_set_o,
+      .store_key_o,
+      .store_ports_o,
+      .enabled_o
+  );
+
+  weir_request_router #(
+      .Ports    (Ports),
+      .BeatBytes(Width / 8)
+  ) request_router (
+      .clk_i,
+      .enqueued_i,
+      .enqueued_ports_i,
+      .changed_i,
+      .requests_i,
+      .news_o   (news),
+      .requests_o,
+      .arrived_o(arrived),
+      .arrivals_o
+  );
+
+  weir_allocator #(
+      .Ports(Ports)
+  ) allocator (
+      .clk_i,
+      .rst_i,
+      .grants_i,
+      .done_i,
+      .accepting_o  (accepting),
+      .accepted_o   (accepted),
+      .picks_o      (picks),
+      .input_busy_o,
+      .output_busy_o(output_busy)
+  );
+
+  always_ff @(posedge clk_i) answering_q <= rst_i ? '0 : accepted;
+
+  // A packet's last beats cross within a few cycles of its output turning free.
+  assign attention = rst_i || access_o.read || access_o.write || access_o.clear ? '1 :
+      news | arrived | accepting | output_busy;
+
+  for (genvar p = 0; p < Ports; p++) begin : gen_port
+    logic [PortBits-1:0] source_q, selected;
+    logic connect_q;
+
+    always_comb begin
+      orders_o[p] = '{match: '0, offer: '0, output_busy: output_busy[p], news: news[p], attention: attention[p]};
+      if (answering_q[p]) orders_o[p].offer = offers_i[source_q];
+      if (accepting[p]) begin
+        orders_o[p].match = grants_i[picks[p]];
+        orders_o[p].match.port = port_t'(picks[p]);
+      end
+    end
+
+    always_ff @(posedge clk_i) begin
+      connect_q <= answering_q[p] && !offers_i[source_q].refused;
+      if (accepted[p]) source_q <= PortBits'(grants_i[p].port);
+    end
+
+    weir_crossbar_output #(
+        .Ports(Ports),
+        .Width(Width)
+    ) crossbar (
+        .clk_i,
+        .rst_i,
+        .connect_i (connect_q),
+        .source_i  (source_q),
+        .selected_o(selected),
+        .beat_i    (crossing_i[selected]),
+        .data_i    (crossing_data_i),
+        .beat_o    (crossed_o[p]),
+        .data_o    (crossed_data_o[Width*p+:Width])
+    );
+  end
+
+endmodule

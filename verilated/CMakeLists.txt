@@ -1,4 +1,4 @@
-set(WEIR_PRESETS 8 CACHE STRING "The radices, from 2 to 128, that are built into weir")
+set(WEIR_PRESETS 8 16 CACHE STRING "The radices, from 2 to 128, that are built into weir")
 
 include(recipe.cmake)
 include(registers.cmake)

@@ -1,5 +1,6 @@
 // Included before generated code. Verilator clears and copies wide signals in loops over their
-// words, which g++ neither unrolls nor, where they are dead, removes. That costs a third of the time.
+// words, which g++ neither unrolls nor, where they are dead, removes. That costs a third of the
+// time.
 #pragma once
 
 #include <verilated.h>

@@ -29,7 +29,7 @@ function(weir_verilate target top class)
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${folder}/rtl
     COMMAND ${WEIR_VERILATOR} --cc --top-module ${top} --prefix ${class} --Mdir ${folder}/rtl
             ${parameters} --assert --trace-fst --trace-structs --no-trace-params --timescale 1ps/1ps
-            -O3 --x-assign fast --x-initial fast --expand-limit 4 --unroll-count 256
+            -O3 --x-assign fast --x-initial fast --expand-limit 4 --unroll-count 16 -fno-dfg
             ${here}/weir.vlt ${WEIR_RTL_FILES}
     COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -P ${here}/gather.cmake
     DEPENDS ${WEIR_RTL_FILES} ${here}/gather.cmake ${here}/weir.vlt
@@ -40,7 +40,7 @@ function(weir_verilate target top class)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/include/verilated)
   target_link_libraries(${target} PRIVATE weir_verilator_runtime weir::wire)
   # Generated code is checked by lint and assertions. Sanitizing it would take most of the build.
-  set(flags -g1 -w -fno-sanitize=all)
+  set(flags -g0 -w -fno-sanitize=all)
   set_source_files_properties(${folder}/hot.cpp PROPERTIES
                               COMPILE_OPTIONS "-O2;${flags};-include;${here}/fast_wide.hpp")
   set_source_files_properties(${folder}/cold.cpp PROPERTIES COMPILE_OPTIONS "-O0;${flags}")

@@ -54,9 +54,16 @@ class VerilatedBase : public Model {
 
   template <typename Top>
   static ControlPins bus_pins(Top& top, std::uint64_t* now, const std::uint8_t* idle) {
-    return {&top.rst_i,       now,                 idle,            &top.csr_read_i,
-            &top.csr_write_i, &top.csr_register_i, &top.csr_port_i, &top.csr_index_i,
-            &top.csr_wdata_i, &top.csr_rdata_o};
+    return {&top.rst_i,
+            now,
+            idle,
+            &top.csr_read_i,
+            &top.csr_write_i,
+            &top.csr_register_i,
+            &top.csr_port_i,
+            &top.csr_index_i,
+            &top.csr_wdata_i,
+            &top.csr_rdata_o};
   }
 
   template <typename Wide>

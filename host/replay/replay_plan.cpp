@@ -16,6 +16,40 @@ Time departure_time(const Trace& trace, const TraceMessage& message, std::size_t
                                                (message.size.count - before) / before)};
 }
 
+/// When a message's last request reached its destination: before the answer left, whatever a
+/// sniffer that stamps late may say.
+Time landing_time(const Trace& trace, const TraceMessage& message, std::size_t last_packet) {
+  const TracePacket& last = trace.packets[last_packet];
+  if (trace.flows[message.flow].service != Service::rc || !message.completed) return last.arrival();
+  return std::max(last.time, std::min(last.arrival(), trace.packets[*message.completed].time));
+}
+
+/// For each host, a time in which it cannot react to a packet, as seen from the capture point. Its
+/// NIC's fastest acknowledgement shows the way there and back, and software is no faster than that.
+/// Half of it is taken, since the NIC may have been slow every time.
+std::vector<Time> blind_times(const Trace& trace, std::size_t hosts) {
+  constexpr std::size_t fewest_to_judge = 4;
+  std::vector<Time> fastest(hosts, Time::max());
+  std::vector<std::size_t> samples(hosts);
+  for (const TraceMessage& message : trace.messages) {
+    const TraceFlow& flow = trace.flows[message.flow];
+    if (flow.service != Service::rc || !flow.destination || !message.landed || !message.completed) {
+      continue;
+    }
+    // A long READ is answered long before it completes.
+    if (message.verb == Verb::read && message.size > trace.mtu) continue;
+    const std::size_t host = index(*flow.destination);
+    fastest.at(host) =
+        std::min(fastest.at(host), trace.packets[*message.completed].time -
+                                       landing_time(trace, message, *message.landed));
+    ++samples[host];
+  }
+  for (std::size_t host = 0; host < hosts; ++host) {
+    fastest[host] = samples[host] < fewest_to_judge ? Time::zero() : fastest[host] / 2;
+  }
+  return fastest;
+}
+
 }  // namespace
 
 ReplayPlan::ReplayPlan(const Trace& trace, ReplayMode mode, std::size_t hosts)
@@ -30,6 +64,7 @@ ReplayPlan::ReplayPlan(const Trace& trace, ReplayMode mode, std::size_t hosts)
   }
   if (mode != ReplayMode::causal) return;
 
+  blind_ = blind_times(trace, hosts);
   for (std::size_t message = 0; message < steps_.size(); ++message) {
     add_completion(message);
     add_arrivals(message);
@@ -42,7 +77,10 @@ void ReplayPlan::add_completion(std::size_t message) {
   std::optional<std::size_t>& waiter = after_completion_.emplace_back();
   if (!captured.completed) return;
   const std::size_t packet = std::max(*captured.completed, captured.posted);
-  waiter = post_after(flow.source, packet);
+  const bool acknowledged = flow.service == Service::rc;
+  const TracePacket& event = trace_.packets[packet];
+  waiter = post_after(flow.source, packet,
+                      acknowledged ? event.arrival() + blind_[index(flow.source)] : event.time);
   if (!waiter) return;
 
   if (completes_as_posted(captured)) {
@@ -50,8 +88,7 @@ void ReplayPlan::add_completion(std::size_t message) {
     return;
   }
   ++steps_[*waiter].completions;
-  think_from(*waiter, flow.service == Service::rc ? trace_.packets[packet].time
-                                                  : departure_time(trace_, captured, packet));
+  think_from(*waiter, acknowledged ? event.arrival() : departure_time(trace_, captured, packet));
 }
 
 void ReplayPlan::add_arrivals(std::size_t message) {
@@ -63,10 +100,11 @@ void ReplayPlan::add_arrivals(std::size_t message) {
     if (!captured.landed || !(is_send(captured.verb) || is_write(captured.verb))) return;
     if (!flow.destination && host == flow.source) return;
     const std::size_t packet = std::max(*captured.landed, captured.posted);
-    waiter = post_after(host, packet);
+    const Time landed = landing_time(trace_, captured, packet);
+    waiter = post_after(host, packet, landed + blind_[index(host)]);
     if (!waiter) return;
     ++steps_[*waiter].arrivals;
-    think_from(*waiter, trace_.packets[packet].time);
+    think_from(*waiter, landed);
   };
 
   first_arrival_.push_back(after_arrival_.size());
@@ -74,10 +112,12 @@ void ReplayPlan::add_arrivals(std::size_t message) {
   for (std::uint32_t host = 0; host < posts_.size(); ++host) add(HostId{host});
 }
 
-std::optional<std::size_t> ReplayPlan::post_after(HostId host, std::size_t packet) const {
+std::optional<std::size_t> ReplayPlan::post_after(HostId host, std::size_t packet,
+                                                  Time earliest) const {
   const std::vector<std::size_t>& messages = posts_.at(index(host));
   const auto found = std::partition_point(messages.begin(), messages.end(), [&](std::size_t m) {
-    return trace_.messages[m].posted <= packet;
+    const std::size_t posted = trace_.messages[m].posted;
+    return posted <= packet || trace_.packets[posted].time < earliest;
   });
   if (found == messages.end()) return std::nullopt;
   return *found;

@@ -51,12 +51,15 @@ class ReplayPlan {
  private:
   void add_completion(std::size_t message);
   void add_arrivals(std::size_t message);
-  std::optional<std::size_t> post_after(HostId host, std::size_t packet) const;
+  /// The first message that `host` posted after `packet`, and not before `earliest`.
+  std::optional<std::size_t> post_after(HostId host, std::size_t packet, Time earliest) const;
   void think_from(std::size_t message, Time event);
 
   const Trace& trace_;
   std::vector<std::vector<std::size_t>> posts_;
   std::vector<ReplayStep> steps_;
+  /// By host: a post that follows a packet to it by less than this is no reaction to that packet.
+  std::vector<Time> blind_;
   std::vector<std::optional<std::size_t>> after_completion_;
   /// A message has one entry from `first_arrival_` on, or one a host if it is multicast.
   std::vector<std::optional<std::size_t>> after_arrival_;

@@ -1,5 +1,5 @@
 weir_library(trace
-  SOURCES capture.cpp capture_writer.cpp clocks.cpp connection.cpp copies.cpp findings.cpp
-          inspect.cpp link_layer.cpp merge.cpp messages.cpp pairing.cpp trace.cpp
+  SOURCES capture.cpp capture_stream.cpp capture_writer.cpp clocks.cpp connection.cpp copies.cpp
+          findings.cpp inspect.cpp link_layer.cpp merge.cpp messages.cpp pairing.cpp trace.cpp
   PUBLIC weir::wire
   PRIVATE PkgConfig::pcap ZLIB::ZLIB nlohmann_json::nlohmann_json)

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <pcap/pcap.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +11,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "weir/trace/capture_stream.hpp"
 #include "weir/trace/link_layer.hpp"
 #include "weir/wire/flow_control.hpp"
 #include "weir/wire/input_error.hpp"
@@ -34,17 +34,6 @@ constexpr Timestamp longest_span = std::chrono::nanoseconds{longest_trace}.count
                              cause));
 }
 
-/// zlib passes a file that is not compressed through as it is.
-std::FILE* open_through_zlib(const std::string& path) {
-  gzFile file = gzopen(path.c_str(), "rb");
-  if (file == nullptr) return nullptr;
-  const auto read = [](void* from, char* buffer, std::size_t size) -> ssize_t {
-    return gzread(static_cast<gzFile>(from), buffer, size);
-  };
-  const auto close = [](void* from) { return gzclose(static_cast<gzFile>(from)); };
-  return fopencookie(file, "rb", {.read = read, .close = close});
-}
-
 Stream open_stream(const CaptureSource& source) {
   if (const auto& contents = source.contents) {
     if (contents->empty()) refuse(source, "it is empty");
@@ -54,7 +43,7 @@ Stream open_stream(const CaptureSource& source) {
   if (std::error_code ignored; std::filesystem::is_directory(source.name, ignored)) {
     refuse(source, "it is a directory; name the captures in it");
   }
-  return {open_through_zlib(source.name), std::fclose};
+  return {open_capture_stream(source.name), std::fclose};
 }
 
 Reader open_reader(const CaptureSource& source) {

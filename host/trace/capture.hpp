@@ -15,6 +15,8 @@ using Timestamp = __int128_t;
 
 struct Record {
   Time time{};
+  /// When a capture at its destination saw it, if that copy gave way to this one.
+  std::optional<Time> arrival;
   /// Without FCS or VCRC.
   std::vector<std::uint8_t> bytes;
   Packet packet;

@@ -66,6 +66,35 @@ bool starts_afresh(std::span<const Record> records, const Connection& connection
           answered(records.first(step.packet).subspan(highest.packet)));
 }
 
+/// A READ that is retried may ask only for the part that did not arrive.
+bool asks_for_rest(const Record& read, const Record& retry, std::int64_t skipped) {
+  const Transport &whole = read.transport(), &part = retry.transport();
+  return read.info().verb == Verb::read && part.opcode == whole.opcode && retry.has_length() &&
+         skipped < most_psns(read) && part.length < whole.length &&
+         part.address + part.length == whole.address + whole.length &&
+         whole.length - part.length <= skipped * largest_mtu &&
+         whole.length - part.length >= skipped * smallest_mtu &&
+         (whole.length - part.length) % smallest_mtu == 0;
+}
+
+/// Sorts the requests. A retry for part of a READ is left out, or it would be taken for the cause
+/// of responses that came before it.
+void sort_requests(std::span<const Record> records, Connection& connection) {
+  std::vector<Step> sorted = connection.requests;
+  std::ranges::sort(sorted);
+  std::optional<Step> first_copy;
+  for (const Step& step : sorted) {
+    if (!first_copy || step.sequence != first_copy->sequence) {
+      if (first_copy && asks_for_rest(records[first_copy->packet], records[step.packet],
+                                      step.sequence - first_copy->sequence)) {
+        continue;
+      }
+      first_copy = step;
+    }
+    connection.by_sequence.push_back(step);
+  }
+}
+
 }  // namespace
 
 const Step* Connection::request_up_to(std::int64_t sequence) const {
@@ -113,10 +142,7 @@ std::vector<Connection> find_connections(std::span<const Record> records) {
       cursor.messages += record.info().last;
     }
   }
-  for (Connection& connection : connections) {
-    connection.by_sequence = connection.requests;
-    std::ranges::sort(connection.by_sequence);
-  }
+  for (Connection& connection : connections) sort_requests(records, connection);
   return connections;
 }
 

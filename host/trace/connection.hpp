@@ -37,7 +37,7 @@ struct Connection {
   Service service = Service::rc;
   /// In time order.
   std::vector<Step> requests, responses;
-  /// `requests`, sorted.
+  /// `requests`, sorted, without the retries that ask for part of a READ.
   std::vector<Step> by_sequence;
   /// The packet with which the queue pair was put to its next use.
   std::size_t superseded = std::numeric_limits<std::size_t>::max();

@@ -21,7 +21,8 @@ void order_captures(std::vector<Capture>& captures, std::vector<std::string>& wa
   for (Capture& capture : captures) {
     std::uint64_t contents = 0;
     for (const Record& record : capture.records) {
-      contents = hash_of(contents, record.time.count(), crc32(record.bytes));
+      // The ICRC cancels all that it covers out of a CRC of the frame, so that alone will not do.
+      contents = hash_of(contents, record.time.count(), record.identity, crc32(record.bytes));
     }
     const std::string name = capture.file.name;
     const std::tuple key{contents, capture.epoch, capture.file.frames};
@@ -78,7 +79,18 @@ struct Fate {
 };
 using Fates = std::vector<std::vector<Fate>>;
 
-Fates choose_copies(const std::vector<Capture>& captures, const SharedPackets& shared) {
+/// Gives the copies that are kept the times at which a receiver saw them. If it saw fewer, it is
+/// the earlier ones that were lost.
+void note_arrivals(std::vector<Capture>& captures, const Sighting& kept, const Sighting& received) {
+  const std::size_t lost = kept.records.size() - received.records.size();
+  for (std::size_t i = 0; i < received.records.size(); ++i) {
+    const Time time = captures[received.capture].records[received.records[i]].time;
+    std::optional<Time>& arrival = captures[kept.capture].records[kept.records[lost + i]].arrival;
+    arrival = std::min(arrival.value_or(time), time);
+  }
+}
+
+Fates choose_copies(std::vector<Capture>& captures, const SharedPackets& shared) {
   Fates fates;
   for (const Capture& capture : captures) fates.emplace_back(capture.records.size());
   for (const auto& sightings : shared) {
@@ -94,6 +106,9 @@ Fates choose_copies(const std::vector<Capture>& captures, const SharedPackets& s
                           file(other).host != packet.destination()};
       });
       if (&best == &sighting) continue;
+      if (file(sighting).host == packet.destination() || packet.destination().multicast()) {
+        note_arrivals(captures, best, sighting);
+      }
       const bool paired =
           file(best).host == packet.source() && best.records.size() == sighting.records.size();
       for (std::size_t i = 0; i < sighting.records.size(); ++i) {
@@ -134,8 +149,8 @@ std::vector<Record> interleave(std::vector<Capture>& captures, const Fates& fate
 
 std::vector<Record> merge_captures(std::vector<Capture> captures, Trace& trace) {
   TraceFindings& findings = trace.findings;
-  order_captures(captures, trace.warnings);
   identify_records(captures);
+  order_captures(captures, trace.warnings);
   std::uint64_t records = 0;
   for (Capture& capture : captures) {
     records += capture.records.size();

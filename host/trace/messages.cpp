@@ -60,30 +60,14 @@ class MessageFinder {
     return std::max<std::int64_t>(1, divide_up(size, mtu));
   }
 
-  /// A READ that is retried may ask only for the part that did not arrive.
-  static bool asks_for_rest(const Record& read, const Record& retry, std::int64_t skipped) {
-    const Transport &whole = read.transport(), &part = retry.transport();
-    return read.info().verb == Verb::read && part.opcode == whole.opcode && retry.has_length() &&
-           skipped < most_psns(read) && part.length < whole.length &&
-           part.address + part.length == whole.address + whole.length &&
-           whole.length - part.length <= skipped * largest_mtu &&
-           whole.length - part.length >= skipped * smallest_mtu &&
-           (whole.length - part.length) % smallest_mtu == 0;
-  }
-
   void sort_requests() {
     closings_.push_back(0);
     for (const Step& step : connection_.by_sequence) {
-      const std::int64_t advance =
-          requests_.empty() ? 1 : step.sequence - requests_.back().sequence;
-      if (advance == 0 ||
-          (!requests_.empty() && asks_for_rest(at(requests_.back()), at(step), advance))) {
-        ++findings_.retransmissions;
-        continue;
-      }
+      if (!requests_.empty() && step.sequence == requests_.back().sequence) continue;
       requests_.push_back(step);
       closings_.push_back(closings_.back() + at(step).info().last);
     }
+    findings_.retransmissions += connection_.requests.size() - requests_.size();
     std::size_t earliest_above = records_.size();
     for (std::size_t i = requests_.size(); i-- > 0;) {
       findings_.out_of_order += requests_[i].packet > earliest_above;

@@ -111,11 +111,13 @@ void add_packets(std::vector<Record> records, Trace& trace) {
   const Time start = records.front().time;
   trace.packets.reserve(records.size());
   for (Record& record : records) {
+    const Time arrival = std::max(record.time, record.arrival.value_or(record.time));
     trace.packets.push_back({.time = record.time - start,
                              .source = host_of(trace, record.source()),
                              .destination = destination_of(trace, record),
                              .bytes = std::move(record.bytes),
-                             .size = frame_size(record.packet)});
+                             .size = frame_size(record.packet),
+                             .flight = arrival - record.time});
   }
 }
 

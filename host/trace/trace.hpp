@@ -25,6 +25,10 @@ struct TracePacket {
   std::vector<std::uint8_t> bytes;
   /// Its size on the MAC by its headers. Replay pads `bytes` with zeros to this.
   std::size_t size = 0;
+  /// How much later a capture at its destination saw it; zero without one.
+  Time flight{};
+
+  Time arrival() const { return time + flight; }
 };
 
 /// The requests from one host to one queue pair, or to a multicast group.

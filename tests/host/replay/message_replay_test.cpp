@@ -112,6 +112,30 @@ TEST(CausalReplay, AnswersEachKindOfArrivalAfterItsThinkTime) {
   }
 }
 
+TEST(CausalReplay, CountsThinkTimeFromWhenTheDestinationSawThePacket) {
+  Trace trace = stop_and_wait(4us);
+  for (const TraceMessage& message : trace.messages) {
+    trace.packets[message.completed.value_or(0)].flight = 2us;
+  }
+  TestFabric fabric;
+  replay(fabric, trace);
+  EXPECT_EQ(starts(fabric, 0), every(fabric.round_trip(Verb::write, size) + think - 2us));
+}
+
+TEST(CausalReplay, TakesNoPostForAReactionThatIsFarQuickerThanItsHostsAcks) {
+  // Two streams cross at the capture point, 10 ns apart, and each host answers in 4 us.
+  TraceBuilder builder;
+  builder.flow(0, 1);
+  builder.flow(1, 0);
+  for (int i = 0; i < 8; ++i)
+    builder.land(i * 10ns, builder.post(i * 10ns, i % 2, Verb::write, size));
+  for (int i = 0; i < 8; ++i) builder.complete(4us + i * 10ns, i);
+  TestFabric fabric;
+  replay(fabric, builder.trace);
+  EXPECT_EQ(starts(fabric, 0), every(20ns));
+  EXPECT_EQ(starts(fabric, 1), every(20ns, 10ns));
+}
+
 TEST(CausalReplay, WaitsForAllEventsThoughTheirOrderChanges) {
   TraceBuilder builder;
   const std::size_t out = builder.flow(0, 1), in = builder.flow(2, 0);

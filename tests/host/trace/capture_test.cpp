@@ -47,6 +47,48 @@ std::string read_file(const std::filesystem::path& path) {
   return (std::ostringstream{} << std::ifstream{path}.rdbuf()).str();
 }
 
+/// A pcapng file with an Ethernet interface for each snap length, and a SEND of 1000 bytes on each.
+Octets pcapng(bool big_endian, const std::vector<std::uint32_t>& snap_lengths) {
+  Octets file;
+  const auto word = [&](std::uint32_t value) {
+    for (int i = 0; i < 4; ++i) file.push_back(value >> 8 * (big_endian ? 3 - i : i));
+  };
+  const auto block = [&](std::uint32_t type, const std::vector<std::uint32_t>& words, Octets data) {
+    data.resize((data.size() + 3) / 4 * 4);
+    const std::uint32_t length = 12 + 4 * words.size() + data.size();
+    word(type);
+    word(length);
+    std::ranges::for_each(words, word);
+    file.insert(file.end(), data.begin(), data.end());
+    word(length);
+  };
+  const std::uint32_t one_and_zero = big_endian ? 1 << 16 : 1;
+  block(0x0A0D0D0A, {0x1A2B3C4D, one_and_zero, ~0U, ~0U}, {});
+  for (std::uint32_t i = 0; i < snap_lengths.size(); ++i) {
+    block(1, {one_and_zero, snap_lengths[i]}, {});
+    Octets frame = packet({}, send_only, i, 1000);
+    const std::uint32_t whole = frame.size(), kept = std::min(whole, snap_lengths[i]);
+    frame.resize(kept);
+    block(6, {i, 0, i, kept, whole}, frame);
+  }
+  return file;
+}
+
+TEST(Capture, ThePcapngInterfacesOfMergedFilesMayDifferInSnapLength) {
+  // Enough of them for blocks to straddle the reads.
+  std::vector<std::uint32_t> snap_lengths{128};
+  for (std::uint32_t i = 0; i < 99; ++i) snap_lengths.push_back(2000 + i);
+  const TemporaryFolder folder;
+  for (const bool big_endian : {false, true}) {
+    const Octets file = pcapng(big_endian, snap_lengths);
+    std::ofstream{folder.path / "merged"} << std::string(file.begin(), file.end());
+    const Trace trace = load_trace({{folder.path / "merged"}});
+    EXPECT_EQ(message_sizes(trace), Sizes(100, 1000));
+    EXPECT_EQ(trace.findings.cut_frames, 1U);
+    EXPECT_EQ(trace.findings.icrc_bad, 0U);
+  }
+}
+
 TEST(Capture, EitherByteOrderKeepsNanosecondsFromTheFirstRdmaPacket) {
   for (const bool big_endian : {false, true}) {
     const Trace trace = Sniffer{.big_endian = big_endian}

@@ -70,6 +70,22 @@ TEST(Merge, OffsetsAreFoundThroughOtherFilesAndTheSendersCopyIsKept) {
   EXPECT_TRUE(warns_of(trace, "clock offset"));
 }
 
+TEST(Merge, APacketKeepsTheTimeAtWhichItsDestinationSawIt) {
+  Cluster cluster = Cluster::chain();
+  cluster.hosts[1].clock += 40us;
+  for (const TracePacket& sent : cluster.load().packets) EXPECT_EQ(sent.flight, 5us);
+  for (const TracePacket& seen : cluster.hosts[1].load().packets) EXPECT_EQ(seen.flight, 0us);
+}
+
+TEST(Merge, FilesThatDifferOnlyInWhatTheIcrcCoversAreBothUsed) {
+  const auto file = [](unsigned from, unsigned qp) {
+    return Sniffer{.link_type = 247}
+        .see({packet({from, 3, qp, Encapsulation::infiniband}, send_only, 0, 8)})
+        .file();
+  };
+  EXPECT_EQ(load_files({file(0, 17), file(1, 17), file(1, 18)}).messages.size(), 3U);
+}
+
 TEST(Merge, AClockThatWasNeverSetIsAlignedLikeAnyOther) {
   Cluster cluster = Cluster::chain();
   cluster.hosts[1].clock = 100s;

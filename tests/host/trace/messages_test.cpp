@@ -71,6 +71,7 @@ TEST(Messages, AReadRetriedForItsTailIsOneMessage) {
   EXPECT_EQ(message_sizes(trace), Sizes{600});
   EXPECT_EQ(completions(trace), Moments{5});
   EXPECT_EQ(trace.findings.retransmissions, 1U);
+  EXPECT_EQ(trace.findings.moved_requests + trace.findings.orphan_acks, 0U);
 }
 
 TEST(Messages, AReadWhoseRethWasCutIsSizedByItsResponses) {

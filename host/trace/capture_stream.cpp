@@ -1,0 +1,87 @@
+#include "weir/trace/capture_stream.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace weir {
+namespace {
+
+/// Follows the blocks of a pcapng file as its bytes go by, and leaves any other file alone.
+class SnapLengthEraser {
+ public:
+  void pass(std::span<char> bytes) {
+    while (pcapng_ && !bytes.empty()) {
+      const std::size_t taken = place_ < snap_length_end
+                                    ? take_head(bytes.front())
+                                    : std::min<std::size_t>(bytes.size(), length() - place_);
+      bytes = bytes.subspan(taken);
+      place_ += taken;
+      if (place_ >= head_.size() && place_ >= length()) place_ = 0;
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t section_header = 0x0A0D'0D0A, interface_description = 1;
+  static constexpr std::size_t snap_length_end = 16;
+
+  std::size_t take_head(char& byte) {
+    if (place_ < head_.size()) {
+      head_[place_] = static_cast<std::uint8_t>(byte);
+    } else if (word(0) == interface_description) {
+      byte = 0;
+    }
+    if (place_ + 1 == head_.size()) {
+      if (word(0) == section_header) big_endian_ = head_[8] == 0x1A;
+      pcapng_ = begun_ || word(0) == section_header;
+      begun_ = true;
+    }
+    return 1;
+  }
+
+  std::uint32_t word(std::size_t offset) const {
+    std::uint32_t value = 0;
+    for (std::size_t i = 0; i < 4; ++i)
+      value = value << 8 | head_[offset + (big_endian_ ? i : 3 - i)];
+    return value;
+  }
+  std::uint32_t length() const { return word(4); }
+
+  /// The block's type and length, and in a section header the mark of its byte order.
+  std::array<std::uint8_t, 12> head_{};
+  /// Within the block.
+  std::size_t place_ = 0;
+  bool pcapng_ = true, begun_ = false, big_endian_ = false;
+};
+
+struct Source {
+  /// zlib passes a file that is not compressed through as it is.
+  gzFile file = nullptr;
+  SnapLengthEraser eraser;
+};
+
+ssize_t read_source(void* cookie, char* buffer, std::size_t size) {
+  Source& source = *static_cast<Source*>(cookie);
+  const int count = gzread(source.file, buffer, size);
+  if (count > 0) source.eraser.pass({buffer, static_cast<std::size_t>(count)});
+  return count;
+}
+
+int close_source(void* cookie) {
+  const std::unique_ptr<Source> source{static_cast<Source*>(cookie)};
+  return gzclose(source->file);
+}
+
+}  // namespace
+
+std::FILE* open_capture_stream(const std::string& path) {
+  gzFile file = gzopen(path.c_str(), "rb");
+  if (file == nullptr) return nullptr;
+  return fopencookie(new Source{file}, "rb", {.read = read_source, .close = close_source});
+}
+
+}  // namespace weir

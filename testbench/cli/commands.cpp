@@ -60,7 +60,9 @@ bool run_command(const RunArguments& arguments, const std::string& program) {
   RunOptions options{.skip_idle = !arguments.no_skip, .warn = warn};
   if (arguments.waves) options.waves = parse_window(*arguments.waves);
 
-  OutputFolder output{arguments.out, scenario, {arguments.pcap, options.waves.has_value()}};
+  OutputFolder output{arguments.out,
+                      scenario,
+                      {arguments.pcap, options.waves.has_value(), arguments.scenario.value_or("")}};
   if (arguments.pcap) options.pcap_folder = output.pcap_folder();
   if (options.waves) options.waves->file = output.waves_file();
 
@@ -68,7 +70,12 @@ bool run_command(const RunArguments& arguments, const std::string& program) {
   if (options.waves && options.waves->from > result.sim_time) {
     warn(fmt::format("the run ended at {}, before the --waves window", pretty(result.sim_time)));
   }
-  print(summary(result, output.save(result), program));
+  const SavedRun saved = output.save(result);
+  for (const std::string& name : saved.set_aside) {
+    warn("a file that weir did not write was in the way, and is now " +
+         (saved.folder / name).string());
+  }
+  print(summary(result, saved, program));
   return result.verdict == Verdict::pass;
 }
 

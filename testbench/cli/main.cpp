@@ -74,6 +74,11 @@ ExitStatus run_command_line(int argc, char** argv) {
     app.exit(help_or_version);
     return all_held;
   } catch (const CLI::ParseError& error) {
+    if (argc > 1 && argv[1][0] != '-' && app.get_subcommands().empty()) {
+      throw weir::InputError(
+          '"' + std::string{argv[1]} +
+          "\" is no command of this version; use run, replay, inspect or examples");
+    }
     throw weir::InputError(std::string{error.what()} + "; see `weir --help`");
   }
 

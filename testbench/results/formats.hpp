@@ -20,6 +20,8 @@ struct SavedRun {
   std::filesystem::path folder;
   /// The files and folders in it that this run made.
   std::vector<std::string> names;
+  /// The new names of other files that were in the way.
+  std::vector<std::string> set_aside;
 };
 
 /// One screen for people. After a failure it ends with a command that starts with `program`.

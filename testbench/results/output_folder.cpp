@@ -65,7 +65,7 @@ void remove_abandoned_staging(const fs::path& folder) {
 OutputFolder::OutputFolder(fs::path path, const Scenario& scenario, Extras extras)
     : path_(std::move(path)),
       staging_(path_ / (staging_prefix + std::to_string(getpid()))),
-      extras_(extras) {
+      extras_(std::move(extras)) {
   for (const Traffic& traffic : scenario.traffic) {
     if (const auto* replay = std::get_if<ReplaySettings>(&traffic)) {
       inputs_.insert(inputs_.end(), replay->files.begin(), replay->files.end());
@@ -99,7 +99,7 @@ SavedRun OutputFolder::save(const Result& result) {
                [&](std::ostream& out) { out << scenario_toml(result.scenario); });
     if (extras_.pcap) saved.names.push_back(pcap_name + "/");
     if (fs::exists(waves_file())) saved.names.push_back(waves_name);
-    publish();
+    publish(saved);
   } catch (const fs::filesystem_error& error) {
     cannot_write(path_, error);
   }
@@ -111,22 +111,36 @@ void OutputFolder::refuse_to_overwrite() const {
   for (const std::string& name : present) {
     if (name.starts_with(pcap_name) && !extras_.pcap) continue;
     if (name == waves_name && !extras_.waves) continue;
-    if (ours.contains(name) && !is_input(name)) continue;
-    throw InputError(fmt::format("this run would overwrite {}, which {}; choose another --out",
-                                 (path_ / name).string(),
-                                 is_input(name) ? "it replays" : "weir did not write"));
+    std::error_code ignored;
+    const bool users_scenario =
+        !ours.contains(name) && fs::equivalent(extras_.scenario_file, path_ / name, ignored);
+    if (!users_scenario && !is_input(name)) continue;
+    throw InputError(
+        fmt::format("this run would overwrite {}, which it reads; choose another --out",
+                    (path_ / name).string()));
+  }
+}
+
+/// Moves a file that weir did not write out of the way, and returns its new name.
+std::string OutputFolder::set_aside(const std::string& name) const {
+  for (unsigned number = 1;; ++number) {
+    std::string spare = fmt::format("{}.old{}", name, number);
+    if (fs::exists(fs::symlink_status(path_ / spare))) continue;
+    fs::rename(path_ / name, path_ / spare);
+    return spare;
   }
 }
 
 /// The old result.json goes first and the new one comes last, so that whenever there is one, the
 /// files beside it are of its run.
-void OutputFolder::publish() {
+void OutputFolder::publish(SavedRun& saved) {
   const Names earlier = listed();
   Names fresh = output_names(staging_), ours = fresh;
   if (earlier.contains(result_name)) fs::remove(path_ / result_name);
   for (const std::string& name : output_names(path_)) {
-    if (!earlier.contains(name)) continue;
-    if (is_input(name)) {
+    if (!earlier.contains(name)) {
+      if (fresh.contains(name)) saved.set_aside.push_back(set_aside(name));
+    } else if (is_input(name)) {
       ours.insert(name);
     } else {
       fs::remove(path_ / name);

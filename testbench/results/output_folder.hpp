@@ -11,12 +11,14 @@
 namespace weir {
 
 /// The folder of one run's files. They grow in a hidden folder inside it, and replace those of an
-/// earlier run only when all are complete. A list of what weir wrote keeps it from touching any
-/// other file. Every error is an InputError.
+/// earlier run only when all are complete. A list of what weir wrote keeps it from destroying
+/// any other file. Every error is an InputError.
 class OutputFolder {
  public:
   struct Extras {
     bool pcap = false, waves = false;
+    /// Where the scenario was read from.
+    std::string scenario_file;
   };
 
   /// Makes the folder and checks that the run's files can go there. The captures that `scenario`
@@ -37,7 +39,8 @@ class OutputFolder {
   using Names = std::set<std::string>;
 
   void refuse_to_overwrite() const;
-  void publish();
+  void publish(SavedRun& saved);
+  std::string set_aside(const std::string& name) const;
   Names listed() const;
   void write_list(const Names& names) const;
   bool is_input(const std::string& name) const;

@@ -67,7 +67,8 @@ std::string switch_text(const Result& result) {
   const SwitchSettings& settings = result.switch_settings;
   return fmt::format("{} ports of {} bits, {} a cycle, {} a port, {}", result.hardware.ports,
                      8 * result.hardware.beat.count, pretty(settings.clock_period),
-                     pretty(settings.buffer), name_in(forwarding_names, settings.cut_through));
+                     pretty(result.scenario.switches.buffer.value_or(result.hardware.buffer)),
+                     name_in(forwarding_names, settings.cut_through));
 }
 
 std::string traffic_text(const PatternSettings& settings) {

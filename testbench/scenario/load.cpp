@@ -63,8 +63,8 @@ std::size_t count_traffic(const Document& document) {
     const Setting* setting = names.begin()->second;
     setting->refuse(setting->origin.layer == 0
                         ? "each entry of traffic starts with [[traffic]], in double brackets"
-                        : fmt::format("traffic entries are numbered from 0 without a gap, and the "
-                                      "next new one is traffic.{}",
+                        : fmt::format("traffic entries are numbered from 0 without a gap, as in "
+                                      "traffic.0.size, and the next new one is traffic.{}",
                                       count));
   }
   return count;
@@ -198,9 +198,10 @@ class Reader {
                               name_in(service_names, settings.service),
                               name_in(verb_names, settings.verb)));
     }
-    if (settings.pattern == Pattern::flow && settings.source == settings.destination) {
-      later(prefix + "src", prefix + "dst")
-          .refuse(fmt::format("src and dst are both host {}", index(settings.source)));
+    // A host sends to itself only where it is told to.
+    if (settings.pattern == Pattern::flow && settings.source == settings.destination &&
+        document_.find(prefix + "dst") == nullptr) {
+      settings.destination = HostId{0};
     }
     const Setting* size = document_.find(prefix + "size");
     if (is_atomic(settings.verb)) {

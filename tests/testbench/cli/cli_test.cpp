@@ -136,6 +136,38 @@ TEST_F(Cli, TheSampleReplaysInEveryModeAsItsSourceRan) {
   EXPECT_EQ(passing("replay sample --set traffic.0.mode=wire").at("packets"), sample_packets);
 }
 
+TEST_F(Cli, AHostSendsToItselfWhereItIsToldTo) {
+  const std::string flow = "run /dev/null --set traffic.0.size=3kB --set traffic.0.src=1";
+  passing(flow);
+  EXPECT_THAT(read("weir-out/flows.csv"), HasSubstr("\n1,0,3000,"));
+  for (const char* more : {"traffic.0.op=write", "traffic.0.op=read", "fabric.link=infiniband"}) {
+    passing(flow + " --set traffic.0.dst=1 --set " + more);
+    EXPECT_THAT(read("weir-out/flows.csv"), HasSubstr("\n1,1,3000,"));
+  }
+  passing("run permutation --set traffic.0.size=3kB --set traffic.0.shift=0");
+  EXPECT_THAT(read("weir-out/flows.csv"), HasSubstr("\n7,7,3000,"));
+}
+
+TEST_F(Cli, ARunsOwnCapturesReplayWithItsMessagesInAboutItsTime) {
+  for (const std::string traffic :
+       {"pattern=flow --set traffic.0.depth=1", "op=read --set traffic.0.depth=1",
+        "pattern=all-to-all --set fabric.link=infiniband",
+        "pattern=permutation --set traffic.0.depth=4",
+        "pattern=uniform --set traffic.0.transport=ud --set traffic.0.op=send"}) {
+    passing(
+        "run /dev/null --pcap --set traffic.0.size=1000 --set traffic.0.count=20 --set traffic.0." +
+        traffic);
+    const json run = json::parse(read("weir-out/result.json"));
+    const json replay = passing("replay weir-out/pcap/*.pcap");
+    EXPECT_EQ(replay.at("messages"), run.at("messages")) << traffic;
+    EXPECT_EQ(replay.at("bytes"), run.at("bytes")) << traffic;
+    EXPECT_NEAR(replay.at("sim_time_ns").get<double>() / run.at("sim_time_ns").get<double>(), 1,
+                0.1)
+        << traffic;
+    fs::remove_all("weir-out");
+  }
+}
+
 TEST_F(Cli, ReplayRunsBesideAScenariosOwnTraffic) {
   write("beside.toml", "[[traffic]]\nsize = 100\ncount = 3\n");
   EXPECT_EQ(passing("replay sample --scenario beside.toml").at("bytes"), sample_bytes + 3 * 100);
@@ -175,7 +207,7 @@ TEST_F(Cli, BadInputGetsOneMessageAndStatusTwo) {
   expect_refusal("replay sample --mode fast", "causal, timed or wire");
   expect_refusal("inspect missing.pcap", "missing.pcap");
   expect_refusal("examples nothing", "nothing");
-  expect_refusal("simulate", "simulate");
+  expect_refusal("simulate incast", "\"simulate\" is no command");
   EXPECT_FALSE(fs::exists("weir-out/result.json"));
 }
 

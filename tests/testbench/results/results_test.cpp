@@ -155,6 +155,15 @@ TEST(Summary, SaysHowFullALosslessPriorityGotAndWhyPacketsDropped) {
   EXPECT_THAT(text, testing::Not(HasSubstr("--waves")));
 }
 
+TEST(Summary, GivesTheBufferAsItWasAskedForAndNotAsProgrammed) {
+  Result result = made_up_result();
+  result.hardware.buffer = {1 << 20};
+  result.switch_settings.buffer = {(1 << 20) - 64};
+  EXPECT_THAT(summary(result, {"out"}, "weir"), HasSubstr("1 MiB a port"));
+  result.scenario.switches.buffer = Bytes{100'000};
+  EXPECT_THAT(summary(result, {"out"}, "weir"), HasSubstr("100 kB a port"));
+}
+
 TEST(Summary, EndsAFailureWithAQuotedCommandForWavesAroundIt) {
   Result result = made_up_result();
   result.verdict = Verdict::fail;
@@ -167,7 +176,7 @@ TEST(Summary, EndsAFailureWithAQuotedCommandForWavesAroundIt) {
 
 class Output : public InScratchFolder {
  protected:
-  static void run(OutputFolder::Extras extras, const Scenario& scenario = {}) {
+  static void run(const OutputFolder::Extras& extras, const Scenario& scenario = {}) {
     OutputFolder output{"out", scenario, extras};
     if (extras.pcap) write(output.pcap_folder() / "host0.pcap", "frames");
     if (extras.waves) write(output.waves_file(), "waves");
@@ -196,10 +205,32 @@ TEST_F(Output, FilesThatWeirDidNotWriteAreNeitherRemovedNorReplaced) {
     write(name, "mine");
   run({});
   run({});
-  EXPECT_THROW(run({.pcap = true}), InputError);
-  EXPECT_THROW(run({.waves = true}), InputError);
   for (const char* name : {"out/notes.txt", "out/pcap/host9.pcap", "out/waves.fst"})
     EXPECT_EQ(read(name), "mine");
+}
+
+TEST_F(Output, OtherFilesInTheWayAreSetAsideUnderFreeNames) {
+  const std::vector<std::string> names{"out/result.json", "out/flows.csv", "out/scenario.toml",
+                                       "out/pcap/host0.pcap", "out/waves.fst"};
+  for (const std::string& name : names) {
+    write(name, "mine");
+    write(name + ".old1", "older");
+  }
+  run({.pcap = true, .waves = true});
+  for (const std::string& name : names) {
+    EXPECT_NE(read(name), "mine");
+    EXPECT_EQ(read(name + ".old1"), "older");
+    EXPECT_EQ(read(name + ".old2"), "mine");
+  }
+}
+
+TEST_F(Output, TheScenarioBeingRunIsReplacedOnlyIfWeirWroteIt) {
+  const OutputFolder::Extras in_place{.scenario_file = "./out/scenario.toml"};
+  write("out/scenario.toml", "mine");
+  EXPECT_THROW(run(in_place), InputError);
+  EXPECT_EQ(read("out/scenario.toml"), "mine");
+  run({});
+  EXPECT_NO_THROW(run(in_place));
 }
 
 TEST_F(Output, ACaptureThatIsBeingReplayedStays) {

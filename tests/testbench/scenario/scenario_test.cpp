@@ -284,7 +284,7 @@ TEST(Scenario, ValuesOutOfRangeAreRefusedWithTheirLine) {
                 StartsWith("scenario:2: " + line.substr(0, line.find(' ')) + ": "));
   }
   for (const std::string line : {"size = '3GiB'", "count = 0", "depth = 0", "priority = 16",
-                                 "dst = 0", "shift = 2", "mode = 'wire'"}) {
+                                 "dst = -1", "shift = 2", "mode = 'wire'"}) {
     EXPECT_THAT(refusal("[[traffic]]\n" + line), StartsWith("scenario:2: traffic.0.")) << line;
   }
 }

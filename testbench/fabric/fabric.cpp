@@ -109,6 +109,12 @@ bool Fabric::quiet() const {
          std::all_of(hosts_.begin(), hosts_.end(), [](const auto& host) { return host->quiet(); });
 }
 
+std::uint64_t Fabric::link_losses() const {
+  std::uint64_t losses = 0;
+  for (const Link& link : links_) losses += link.up.losses() + link.down.losses();
+  return losses;
+}
+
 Time Fabric::next_timer() const {
   Time next = never;
   for (const auto& host : hosts_) next = std::min(next, host->next_timer());
@@ -184,7 +190,7 @@ Result Fabric::finish(bool complete) {
   result.pause_frames = checker_->pause_frames();
   result.ecn_marks = checker_->ecn_marks();
   result.switch_latency = checker_->latency();
-  for (const Link& link : links_) result.link_losses += link.up.losses() + link.down.losses();
+  result.link_losses = link_losses();
   for (const Nic* nic : nics_) result.retransmits += nic->counters().retransmits;
   for (const PortCounters& port : result.counters) {
     for (const LaneCounters& lane : port.lanes) {

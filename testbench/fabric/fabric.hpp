@@ -36,6 +36,8 @@ class Fabric {
   /// Leaves out the keep-alives before `time`, a point of every link's grid.
   void rest_until(Time time);
 
+  /// Frames that the cables have lost or corrupted.
+  std::uint64_t link_losses() const;
   bool holds_packets() const { return !checker_->empty(); }
   Time last_movement() const { return checker_->last_movement(); }
   /// Who waits for whom, a line each.

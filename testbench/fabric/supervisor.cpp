@@ -67,7 +67,7 @@ class Supervisor {
       if (fabric_.halted()) return Verdict::fail;
 
       done = fabric_.done();
-      const bool quiet = fabric_.quiet();
+      const bool quiet = repaired() && fabric_.quiet();
       if (done && quiet) return Verdict::pass;
       if (!done && now() >= limit_) return report(Verdict::timeout);
       if (quiet ? fabric_.next_timer() == never : stalled()) {
@@ -76,6 +76,17 @@ class Supervisor {
       }
       if (quiet) rest();
     }
+  }
+
+  // The pins cannot show credit that was lost on a cable. A keep-alive and its answer repair it.
+  bool repaired() {
+    if (const std::uint64_t losses = fabric_.link_losses(); losses != losses_) {
+      losses_ = losses;
+      for (const LinkSettings& link : fabric_.plan().links) {
+        repaired_at_ = std::max(repaired_at_, now() + 2 * window_ + 3 * link.delay);
+      }
+    }
+    return now() >= repaired_at_;
   }
 
   bool stalled() const {
@@ -121,7 +132,8 @@ class Supervisor {
   Fabric& fabric_;
   const RunOptions& options_;
   Time window_, patience_, limit_;
-  Time last_quiet_{};
+  Time last_quiet_{}, repaired_at_{};
+  std::uint64_t losses_ = 0;
 };
 
 }  // namespace

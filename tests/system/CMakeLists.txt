@@ -1,0 +1,9 @@
+weir_test(system SOURCES answers_test.cpp captures_test.cpp skipping_test.cpp trouble_test.cpp
+          LIBRARIES weir::fabric)
+
+# Debian's scapy belongs to Debian's Python, which need not be the first on PATH.
+find_program(WEIR_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)
+add_test(NAME Judges.TsharkAndScapyAgreeWithOurPackets
+         COMMAND ${WEIR_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/judges_test.py)
+set_tests_properties(Judges.TsharkAndScapyAgreeWithOurPackets
+                     PROPERTIES ENVIRONMENT WEIR_PROGRAM=$<TARGET_FILE:weir> LABELS system)

@@ -1,0 +1,1 @@
+weir_test(link SOURCES link_test.cpp LIBRARIES weir::link)

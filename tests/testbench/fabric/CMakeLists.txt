@@ -1,0 +1,1 @@
+weir_test(fabric SOURCES plan_test.cpp LIBRARIES weir::fabric)

@@ -1,0 +1,64 @@
+#include "rig.hpp"
+#include "weir/verilated/driver.hpp"
+#include "weir/wire/input_error.hpp"
+
+namespace weir::test {
+namespace {
+
+TEST(Registers, EachPresetDescribesItself) {
+  for (const auto& [ports, make] : presets()) {
+    const Hardware hardware = probe(*make());
+    EXPECT_EQ(hardware.ports, ports);
+    EXPECT_EQ(hardware.beat, Bytes{64});
+    EXPECT_EQ(hardware.buffer, Bytes{1 << 20});
+  }
+}
+
+TEST(Registers, AWriteReachesOnlyItsPortAndIndexAndResetClearsIt) {
+  const auto model = presets().at(8)();
+  RegisterBus bus(*model);
+  bus.reset();
+  bus.write(Register::limit_cells, PortId{5}, 2, 1234);
+  EXPECT_EQ(bus.read(Register::limit_cells, PortId{5}, 2), 1234U);
+  EXPECT_EQ(bus.read(Register::limit_cells, PortId{5}, 3), 0U);
+  EXPECT_EQ(bus.read(Register::limit_cells, PortId{4}, 2), 0U);
+  EXPECT_EQ(bus.read(Register::limit_cells, PortId{8 + 5}, 2), 0U);
+  bus.reset();
+  EXPECT_EQ(bus.read(Register::limit_cells, PortId{5}, 2), 0U);
+}
+
+TEST(Registers, NoSettingPromisesMoreThanTheMemoriesHold) {
+  const auto model = presets().at(8)();
+  RegisterBus bus(*model);
+  bus.reset();
+  bus.write(Register::buffer_cells, {}, 0, 1 << 19);
+  bus.write(Register::max_frame_bytes, {}, 0, 9216);
+  EXPECT_EQ(bus.read(Register::buffer_cells), bus.read(Register::cells) - 1);
+  EXPECT_EQ(bus.read(Register::max_frame_bytes), bus.read(Register::frame_limit_bytes));
+}
+
+TEST(Registers, ASettingThatDoesNotFitIsRefused) {
+  Plan plan = infiniband();
+  plan.switch_settings.lifetime = 24h;
+  EXPECT_THROW(Rig{std::move(plan)}, InputError);
+}
+
+TEST(Registers, OnlyTransportPacketsCountAsRdma) {
+  for (const char* encapsulation : {"ipv4", "ipv6", "rocev1"}) {
+    Plan plan = ethernet({std::string("nic.encapsulation=") + encapsulation});
+    Model& model = *plan.model;
+    Rig rig(std::move(plan));
+    rig.burst(0, 1, 2, 100);
+    Frame other = rig.packet(rig.envelope(0, 1), 100);
+    // The UDP destination port, or the GRH's next header.
+    other.bytes[std::map<std::string, int>{
+        {"ipv4", 36}, {"ipv6", 56}, {"rocev1", 20}}[encapsulation]] ^= 1;
+    rig.send(0, other);
+    rig.run_until(1us);
+    EXPECT_EQ(rig.finish()[0].lanes[3].rx_packets, 3U);
+    EXPECT_EQ(RegisterBus(model).read(Register::rx_rdma_packets), 2U) << encapsulation;
+  }
+}
+
+}  // namespace
+}  // namespace weir::test

@@ -68,10 +68,10 @@ module weir_core
   logic [PortBits-1:0] picks[Ports];
 
   weir_switch_csr #(
-      .Ports,
-      .Width,
-      .Cells,
-      .Sets
+      .Ports(Ports),
+      .Width(Width),
+      .Cells(Cells),
+      .Sets (Sets)
   ) csr (
       .clk_i,
       .rst_i,

@@ -82,8 +82,8 @@ module weir_slice
   always_ff @(posedge clk_i) match_q <= rst_i ? '0 : orders_i.match;
 
   weir_port_csr #(
-      .Ports,
-      .Cells
+      .Ports(Ports),
+      .Cells(Cells)
   ) settings (
       .clk_i,
       .rst_i,
@@ -99,7 +99,7 @@ module weir_slice
   );
 
   weir_port #(
-      .Width
+      .Width(Width)
   ) port (
       .clk_i,
       .rst_i,
@@ -131,9 +131,9 @@ module weir_slice
   );
 
   weir_router #(
-      .Ports,
-      .Width,
-      .Sets
+      .Ports(Ports),
+      .Width(Width),
+      .Sets (Sets)
   ) router (
       .clk_i,
       .rst_i,
@@ -156,9 +156,9 @@ module weir_slice
   );
 
   weir_input_buffer #(
-      .Ports,
-      .Width,
-      .Cells
+      .Ports(Ports),
+      .Width(Width),
+      .Cells(Cells)
   ) buffer (
       .clk_i,
       .rst_i,
@@ -183,7 +183,7 @@ module weir_slice
   );
 
   weir_output_scheduler #(
-      .Ports,
+      .Ports(Ports),
       .BeatBytes(Width / 8)
   ) scheduler (
       .clk_i,

@@ -80,7 +80,9 @@ TransmitMac::TransmitMac(PortId port, const PortPins& pins, Channel& channel, Pi
       observer_(observer),
       period_(channel.settings().beat_time),
       beat_wire_time_(channel.settings().rate.time_for(channel.settings().beat)),
-      preamble_time_(channel.settings().rate.time_for(channel.settings().preamble())) {}
+      preamble_time_(channel.settings().rate.time_for(channel.settings().preamble())),
+      delimiter_time_(channel.settings().rate.time_for(
+          Bytes{channel.settings().type == LinkType::infiniband ? 2U : 0U})) {}
 
 void TransmitMac::append_beat(Frame& frame) const {
   const unsigned bits = *pins_.tx;
@@ -96,7 +98,7 @@ void TransmitMac::take_beat(Time edge) {
     first_beat_ = edge;
     needed_ = start + preamble_time_;
     underran_ = false;
-  } else if (edge > needed_ && !underran_) {
+  } else if (edge > needed_ + delimiter_time_ && !underran_) {
     underran_ = true;
     observer_.underran(port_, edge);
   }

@@ -86,6 +86,9 @@ class TransmitMac {
   Channel& channel_;
   PinObserver& observer_;
   Time period_, beat_wire_time_, preamble_time_;
+  /// A last beat that is cut through waits for the incoming CRC. Ethernet's preamble covers that,
+  /// and on InfiniBand the start delimiter does, which framing does not count.
+  Time delimiter_time_;
 
   Frame* frame_ = nullptr;
   Time ready_after_{-1}, needed_{}, first_beat_{};

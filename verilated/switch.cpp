@@ -75,7 +75,7 @@ SwitchCounters Switch::finish() {
 
 void Switch::run() {
   for (ReceiveMac& receiver : receivers_) receiver.poll();
-  const std::int64_t horizon = (now() + look_ahead_) / period_;
+  const std::int64_t horizon = std::min(now() + look_ahead_, stop_ - Time{1}) / period_;
   while (!halted_) {
     const std::int64_t cycle = options_.skip_idle && *control_.idle != 0 ? next_cycle() : cycle_;
     if (cycle > horizon) {

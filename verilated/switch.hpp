@@ -40,6 +40,10 @@ class Switch : public sc_core::sc_module {
   /// switch must hold no packet.
   void rest_until(Time time);
 
+  /// Runs ahead no further than the last edge before `time`, so that a run which ends there finds
+  /// the same state however it got there.
+  void stop_before(Time time) { stop_ = time; }
+
   /// An assertion has failed, and the clock has stopped for good.
   bool halted() const { return halted_; }
   /// The cycles that were evaluated since time zero.
@@ -62,7 +66,7 @@ class Switch : public sc_core::sc_module {
   std::vector<ReceiveMac> receivers_;
   std::vector<TransmitMac> transmitters_;
   Alarm alarm_;
-  Time period_, look_ahead_ = never;
+  Time period_, look_ahead_ = never, stop_ = never;
 
   /// The first cycle that has been neither evaluated nor skipped.
   std::int64_t cycle_ = 0;

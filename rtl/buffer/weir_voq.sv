@@ -44,9 +44,8 @@ module weir_voq
 
   packet_t heads_q[Queues];
   cell_t tails_q[Queues];
-  logic [Ports-1:0][Lanes-1:0] unicast_q, multicast_q;
+  logic [Ports-1:0][Lanes-1:0] unicast_q, multicast_q, prefer_multicast_q;
   logic [Lanes-1:0] multicast_held_q;
-  logic prefer_multicast_q;
 
   function automatic queue_t queue_of(logic multicast, port_t to, lane_t lane);
     return queue_t'((multicast ? Ports : 32'(to)) * Lanes + 32'(lane));
@@ -65,7 +64,7 @@ module weir_voq
     if (match_i.valid) begin
       take_multicast = multicast_q[PortBits'(match_i.port)][match_i.lane];
       contested = take_multicast && unicast_q[PortBits'(match_i.port)][match_i.lane];
-      if (contested) take_multicast = prefer_multicast_q;
+      if (contested) take_multicast = prefer_multicast_q[PortBits'(match_i.port)][match_i.lane];
       match_queue = queue_of(take_multicast, match_i.port, match_i.lane);
       head = heads_q[match_queue];
       share_o = '{valid: blocks_of(head.length) <= match_i.credit, lane: head.held_lane, length: head.length};
@@ -142,7 +141,9 @@ module weir_voq
         refill_multicast_q <= take_multicast;
         refill_queue_q <= match_queue;
         refill_lane_q <= match_i.lane;
-        if (share_o.valid && contested) prefer_multicast_q <= !take_multicast;
+        if (share_o.valid && contested) begin
+          prefer_multicast_q[PortBits'(match_i.port)][match_i.lane] <= !take_multicast;
+        end
         if (share_o.valid && take_multicast) begin
           multicast_q[PortBits'(match_i.port)][match_i.lane] <= 1'b0;
           if (emptied) multicast_held_q[match_i.lane] <= 1'b0;

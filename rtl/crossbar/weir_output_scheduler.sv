@@ -4,8 +4,8 @@
 // The order is VL15, expired lanes, and then the link layer's arbiter over the lanes that are not
 // blocked. A grant is made afresh every cycle until one is accepted, and pointers move only when a
 // packet is launched_q. Packets differ in length, so an input might be busy whenever this output is
-// free. Hence, after `patience` packets, one grant is made in a round of its own that includes busy
-// inputs, and waits for them.
+// free. Hence, after `patience` packets on a lane, one grant is made in a round of its own that
+// includes busy inputs, and waits for them.
 module weir_output_scheduler
   import weir_pkg::*;
 #(
@@ -110,7 +110,9 @@ module weir_output_scheduler
       .now_i,
       .cycles_i  (cfg_i.lifetime_cycles),
       .queued_i  (queued),
-      .launched_i(DataLanes'(launched_q.valid) << launched_q.lane),
+      .launched_i(launched_q.valid && launched_q.lane != ManagementLane),
+      .lane_i    (launched_q.lane[2:0]),
+      .discard_i (launch_o.discard),
       .expired_o (expired),
       .wake_o
   );
@@ -148,13 +150,12 @@ module weir_output_scheduler
 
   // Input.
   logic [1:0][Lanes-1:0][PortBits-1:0] pointers_q;
-  logic [7:0] launches_q;
-  logic insist, discard;
+  logic [Lanes-1:0][7:0] launches_q;
+  logic [Lanes-1:0] insist_q;
+  logic discard;
   lane_t lane;
   logic [Ports-1:0] candidates;
   logic [PortBits-1:0] pointer, pick;
-
-  assign insist = launches_q >= cfg_i.patience;
 
   always_comb begin
     {lane, discard, candidates, pointer} = '0;
@@ -166,9 +167,9 @@ module weir_output_scheduler
 
       if (requested[ManagementLane] || discard || (infiniband_i ? any_vl : eligible != '0)) begin
         for (int p = 0; p < Ports; p++) candidates[p] = requests_q[p][lane];
-        if (!insist && (candidates & ~input_busy_q) != '0) candidates &= ~input_busy_q;
+        if (!insist_q[lane] && (candidates & ~input_busy_q) != '0) candidates &= ~input_busy_q;
       end
-      pointer = pointers_q[insist][lane];
+      pointer = pointers_q[insist_q[lane]][lane];
     end
   end
 
@@ -183,7 +184,7 @@ module weir_output_scheduler
   always_ff @(posedge clk_i) begin
     grant_o.valid <= 1'b0;
     if (rst_i) begin
-      {pointers_q, launches_q, taken_q} <= '0;
+      {pointers_q, launches_q, insist_q, taken_q} <= '0;
     end else begin
       if (candidates != '0) begin
         automatic logic free = !infiniband_i || discard || lane == ManagementLane;
@@ -194,8 +195,11 @@ module weir_output_scheduler
       // The last grant before the output turns busy is the one that was accepted.
       if (grant_o.valid && !busy_q) taken_q <= granted_q;
       if (launched_q.valid) begin
-        pointers_q[insist][taken_q.lane] <= taken_q.port;
-        launches_q <= insist ? '0 : launches_q + 1;
+        automatic logic insisted = insist_q[taken_q.lane];
+        automatic logic [7:0] launches = insisted ? '0 : launches_q[taken_q.lane] + 1;
+        pointers_q[insisted][taken_q.lane] <= taken_q.port;
+        launches_q[taken_q.lane] <= launches;
+        insist_q[taken_q.lane] <= launches >= cfg_i.patience;
       end
     end
   end

@@ -78,7 +78,7 @@ module weir_port_csr
         RegVlHigh: scheduler_o.vl_high[index[3:0]] <= wdata_i[10:0];
         RegVlLow: scheduler_o.vl_low[index[3:0]] <= wdata_i[10:0];
         RegHighLimit: scheduler_o.high_limit <= wdata_i[7:0];
-        RegLifetimeCycles: scheduler_o.lifetime_cycles <= wdata_i[39:0];
+        RegLifetimeCycles: scheduler_o.lifetime_cycles <= wdata_i[36:0];
         RegPatience: scheduler_o.patience <= wdata_i[7:0];
         default: ;
       endcase

@@ -48,7 +48,7 @@ package weir_csr_pkg;
     RegVlLow             = 8'h64,  // RW | entry | The low table, likewise
     RegHighLimit         = 8'h65,  // RW | - | High-table bytes before one low packet, in 4096; 255 no limit
     RegLifetimeCycles    = 8'h66,  // RW | - | Head-of-queue lifetime; 0 none
-    RegPatience          = 8'h67,  // RW | - | After so many packets, the output waits for a busy input
+    RegPatience          = 8'h67,  // RW | - | After so many packets on a lane, the output waits for a busy input
 
     RegRxPackets       = 8'h80,  // R | lane | Frames queued whole
     RegRxBytes         = 8'h81,  // R | lane | Their bytes

@@ -222,7 +222,7 @@ package weir_pkg;
     vl_table_t vl_high;
     vl_table_t vl_low;
     logic [7:0] high_limit;
-    logic [39:0] lifetime_cycles;
+    logic [36:0] lifetime_cycles;
     logic [7:0] patience;
   } scheduler_cfg_t;
 

@@ -28,6 +28,9 @@ module weir_admission
     output logic                 changed_o
 );
 
+  // A shortest frame that was then given two tags.
+  localparam int MostPaddedBytes = MinEthernetBytes + 8;
+
   logic [7:0] number_q;
   length_t so_far_q;
   logic swallowing_q;
@@ -56,13 +59,15 @@ module weir_admission
     end else if (beat_i.valid) begin
       automatic logic too_long = header_i.bytes > 17'(cfg_i.max_frame_bytes);
       automatic logic bounded = header_i.sized && !too_long;
-      automatic length_t bound = bounded ? length_t'(header_i.bytes) : cfg_i.max_frame_bytes;
+      automatic length_t padded = !cfg_i.infiniband && header_i.bytes < 17'(MostPaddedBytes) ?
+          length_t'(MostPaddedBytes) : length_t'(header_i.bytes);
+      automatic length_t bound = bounded ? padded : cfg_i.max_frame_bytes;
       automatic length_t so_far = (beat_i.sop ? '0 : so_far_q) + length_t'(beat_i.bytes);
       automatic logic overrun = !beat_i.eop && so_far >= bound;
       automatic rx_beat_t beat = beat_o;
 
       if (beat_i.sop) begin
-        automatic cells_t cells = cells_of(bound, BeatBytes);
+        automatic cells_t cells = beat_i.eop ? 1 : cells_of(bound, BeatBytes);
         automatic logic fits =
             held_o[header_i.lane] + on_lane(arrival, header_i.lane) + cells <= ceiling_i[header_i.lane] &&
             total_o + on_lane(arrival, arrival.lane) + cells <= cfg_i.buffer_cells;

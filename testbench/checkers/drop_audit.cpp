@@ -10,6 +10,8 @@ namespace {
 
 /// How far the switch's count of a buffer may lag behind the pins.
 constexpr std::int64_t accounting_cycles = 16;
+/// After so many lifetime drops in a row, a VL is stalled and drops at once.
+constexpr std::uint64_t stall_discards = 7;
 
 }  // namespace
 
@@ -17,7 +19,8 @@ DropAudit::DropAudit(const CheckedSwitch& checked, const Inventory& inventory, b
     : switch_(checked),
       inventory_(inventory),
       expect_lossless_(expect_lossless),
-      faulty_(checked.ports()) {}
+      faulty_(checked.ports()),
+      discards_(checked.ports()) {}
 
 void DropAudit::dropped(const InputDrop& drop, const Resident& packet) {
   if (packet.decision.faults.any() || drop.reason == DropReason::malformed) {
@@ -27,17 +30,23 @@ void DropAudit::dropped(const InputDrop& drop, const Resident& packet) {
          objection(drop, packet), expect_lossless_ ? explanation(drop, packet) : "");
 }
 
-void DropAudit::dropped(const OutputDrop& drop, const Resident& packet) const {
+void DropAudit::dropped(const OutputDrop& drop, const Resident& packet) {
   const std::optional<Time>& lifetime = switch_.settings.lifetime;
-  const Time waited = drop.time - packet.first_beat;
+  const bool stalled = discards_[index(drop.port)][index(drop.lane)]++ >= stall_discards;
+  // The lifetime is the lane's, and the packet that pays may come from any input.
+  Time since = packet.first_beat;
+  for (const OrderedQueue& queue : inventory_.queues(drop.port)) {
+    if (queue.key.lane == drop.lane) since = std::min(since, queue.packets.front()->first_beat);
+  }
+  const Time waited = drop.time - since;
   std::string objection;
   if (!switch_.infiniband() || !lifetime) {
     objection = "no lifetime applies";
-  } else if (waited < *lifetime) {
-    objection = fmt::format("it had waited only {} of {}", pretty(waited), pretty(*lifetime));
+  } else if (waited < *lifetime && !stalled) {
+    objection = fmt::format("its lane had waited only {} of {}", pretty(waited), pretty(*lifetime));
   }
   report(drop.time, {drop.port, drop.lane}, packet, DropReason::lifetime, objection,
-         fmt::format("it had waited {} for {}", pretty(waited), switch_.at(drop.port).peer));
+         fmt::format("its lane had waited {} for {}", pretty(waited), switch_.at(drop.port).peer));
 }
 
 std::string DropAudit::objection(const InputDrop& drop, const Resident& packet) const {

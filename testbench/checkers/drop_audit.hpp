@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,9 @@ class DropAudit {
 
   /// `packet` has just been taken out of the inventory.
   void dropped(const InputDrop& drop, const Resident& packet);
-  void dropped(const OutputDrop& drop, const Resident& packet) const;
+  void dropped(const OutputDrop& drop, const Resident& packet);
+  /// A packet has left, which ends a row of discards.
+  void left(PortId port, Lane lane) { discards_[index(port)][index(lane)] = 0; }
 
  private:
   /// Why the reason cannot be true; empty if it can.
@@ -31,6 +34,8 @@ class DropAudit {
   bool expect_lossless_;
   /// By input: frames with a fault, which may wait in the buffer to leave as errored frames.
   std::vector<Bytes> faulty_;
+  /// By output and lane: lifetime drops in a row.
+  std::vector<std::array<std::uint64_t, all_lanes>> discards_;
 };
 
 }  // namespace weir

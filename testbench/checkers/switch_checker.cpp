@@ -45,7 +45,9 @@ void SwitchChecker::left(const PinFrame& seen) {
   } else if (lane) {
     tally_.left(seen.port, *lane, seen.frame.bytes.size(), marked);
   }
-  if (lane) flow_control(Direction::out, seen, *lane, seen.frame.errored);
+  if (!lane) return;
+  drop_audit_.left(seen.port, *lane);
+  flow_control(Direction::out, seen, *lane, seen.frame.errored);
 }
 
 void SwitchChecker::dropped(const InputDrop& drop) {

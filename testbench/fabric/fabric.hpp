@@ -24,7 +24,11 @@ class Fabric {
   const Plan& plan() const { return plan_; }
   Link& link(HostId host) { return links_[index(host)]; }
   FailureLog& log() { return log_; }
-  void run_until(Time time) { kernel_.run_until(time); }
+  /// No part runs ahead beyond `limit`.
+  void run_until(Time time, Time limit) {
+    switch_->stop_before(limit);
+    kernel_.run_until(std::min(time, limit));
+  }
 
   Progress progress() const;
   bool halted() const { return switch_->halted(); }

@@ -62,7 +62,7 @@ class Supervisor {
   Verdict run_to_end() {
     for (bool done = false;;) {
       // Once the work is done, credits may come home after the limit.
-      fabric_.run_until(std::min((now() / window_ + 1) * window_, done ? never : limit_));
+      fabric_.run_until((now() / window_ + 1) * window_, done ? never : limit_);
       if (options_.progress) options_.progress(fabric_.progress());
       if (fabric_.halted()) return Verdict::fail;
 
@@ -91,7 +91,9 @@ class Supervisor {
 
   bool stalled() const {
     const SwitchSettings& settings = fabric_.plan().switch_settings;
-    const bool expiring = settings.link == LinkType::infiniband && fabric_.holds_packets();
+    // Waiting for a lifetime to run out makes sense only where its drops are allowed.
+    const bool expiring = settings.link == LinkType::infiniband && fabric_.holds_packets() &&
+                          !fabric_.plan().scenario.expect.lossless;
     const Time lifetime = expiring ? settings.lifetime.value_or(Time{}) : Time{};
     return now() - std::max(fabric_.last_movement(), last_quiet_) > patience_ + lifetime;
   }
@@ -102,7 +104,7 @@ class Supervisor {
     const Time resume = (std::min(fabric_.next_timer(), limit_) / window_ - 1) * window_;
     if (options_.skip_idle && resume > now()) {
       if (fabric_.plan().switch_settings.link == LinkType::infiniband) fabric_.rest_until(resume);
-      fabric_.run_until(resume);
+      fabric_.run_until(resume, limit_);
     }
     last_quiet_ = now();
   }

@@ -49,6 +49,28 @@ TEST(Buffer, CutThroughReachesASlowerOutput) {
   rig.finish();
 }
 
+TEST(Buffer, ASlowLinkUnderAFastClockNeverUnderruns) {
+  for (const auto make : {ethernet, infiniband}) {
+    Rig rig(make({"fabric.rate=SDR", "fabric.links.host3.rate=XDR", "switch.speedup=4"}, {3}));
+    for (const std::size_t size : {128, 1020, 1024, 1028}) {
+      rig.send(0, rig.packet(rig.envelope(0, 1), size), now());
+      rig.run_until(now() + 2us);
+    }
+    EXPECT_THAT(rig.data(1), SizeIs(4));
+    EXPECT_THAT(rig.failures(), SizeIs(0));
+  }
+}
+
+TEST(Buffer, AShortestFrameKeepsItsPaddingUnderTwoTags) {
+  Rig rig(ethernet());
+  Frame frame = rig.packet(rig.envelope(0, 1), 60);
+  frame.bytes[17] = 28;  // An empty UDP datagram
+  frame.bytes.insert(frame.bytes.begin() + 12, {0x88, 0xA8, 0, 1, 0x81, 0x00, 0, 2});
+  rig.send(0, frame);
+  rig.run_until(1us);
+  EXPECT_EQ(rig.finish()[1].lanes[3].tx_bytes, 68U);
+}
+
 TEST(Buffer, EverySizeAroundTheCellEdgesComesThroughBackToBack) {
   Rig rig(ethernet());
   std::vector<Frame> frames;

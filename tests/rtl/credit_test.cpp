@@ -147,6 +147,34 @@ TEST(Credit, AHeadOfQueueIsDiscardedAfterEachLifetime) {
   EXPECT_EQ(drops(rig.finish()[1], DropReason::lifetime), 3U);
 }
 
+TEST(Credit, SevenDiscardsInARowStallAVlForEightLifetimes) {
+  Rig rig(infiniband({"switch.lifetime=10us"}), 0);
+  rig.burst(0, 1, 20, sixteen_blocks);
+  rig.run_until(70us);
+  EXPECT_EQ(rig.checker().drops(), 6U);
+  rig.run_until(74us);
+  EXPECT_EQ(rig.checker().drops(), 20U);
+
+  rig.credit(1, 3, 100);
+  rig.send(0, rig.packet(rig.envelope(0, 1), 100), 149us);
+  rig.send(0, rig.packet(rig.envelope(0, 1), 200), 152us);
+  rig.run_until(160us);
+  ASSERT_THAT(rig.data(1), SizeIs(1));
+  EXPECT_THAT(rig.data(1)[0].frame.bytes, SizeIs(200));
+  rig.finish();
+}
+
+TEST(Credit, TheLifetimeIsThatOfTheOutputsVlWhicheverInputPays) {
+  Rig rig(infiniband({"switch.lifetime=10us"}), 0);
+  rig.burst(0, 1, 1, 100);
+  rig.send(2, rig.packet(rig.envelope(2, 1), 100), 9us);
+  rig.run_until(11us);
+  EXPECT_EQ(rig.checker().drops(), 1U);
+  rig.run_until(21us);
+  EXPECT_EQ(rig.checker().drops(), 2U);
+  rig.finish();
+}
+
 TEST(Credit, APeerPastItsLimitFailsTheMonitorAndOverflowsNothingElse) {
   Rig rig(infiniband({"switch.buffer=16KiB"}), 0);
   rig.burst(0, 1, 18, sixteen_blocks);

@@ -101,9 +101,10 @@ TEST(Pause, EveryPrioritySendsXoffAboveItsThresholdRefreshesItAndSendsXon) {
     const Flight& xon = rig.control(0).back();
     EXPECT_EQ(request_of(xon).priorities, 1U << priority);
     EXPECT_EQ(request_of(xon).quanta[priority], 0);
-    // Seven frames must cross to bring 10 KiB and a cell down to 4 KiB.
-    EXPECT_GT(xon.start, rig.data(1)[6].start);
-    EXPECT_LT(xon.start, rig.data(1)[7].arrival);
+    // Seven frames must cross to bring 10 KiB and a cell down to 4 KiB. The crossbar runs about
+    // a frame ahead of the wire.
+    EXPECT_GT(xon.start, rig.data(1)[5].start);
+    EXPECT_LT(xon.start, rig.data(1)[7].start);
     EXPECT_EQ(rig.finish()[0].lanes[priority].pauses_sent, 4U);
   }
 }

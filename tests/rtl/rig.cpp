@@ -145,9 +145,9 @@ Words Rig::failures() const {
   return lines;
 }
 
-SwitchCounters Rig::finish() {
+SwitchCounters Rig::finish(const std::string& tolerated) {
   if (plan_.switch_settings.link == LinkType::infiniband) {
-    run_until(now() + plan_.links[0].keepalive);
+    run_until(now() + std::ranges::max(plan_.links, {}, &LinkSettings::keepalive).keepalive);
     for (unsigned port = 0; port < links_.size(); ++port) {
       for (unsigned vl = 0; vl < data_lanes; ++vl) {
         if (plan_.endpoint.lossless[vl])
@@ -158,7 +158,7 @@ SwitchCounters Rig::finish() {
   }
   SwitchCounters result = counters();
   checker_->finish(now(), result);
-  EXPECT_THAT(failures(), testing::IsEmpty());
+  EXPECT_THAT(failures(), testing::Each(testing::StartsWith(tolerated)));
   return result;
 }
 

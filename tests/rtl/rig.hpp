@@ -56,7 +56,7 @@ class Rig {
   SwitchCounters counters() { return switch_->finish(); }
   /// Ends a run that left nothing inside, and expects every check to hold. Peers give all their
   /// credit back first.
-  SwitchCounters finish();
+  SwitchCounters finish(const std::string& tolerated = "no failure");
 
  private:
   Plan plan_;

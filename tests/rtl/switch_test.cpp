@@ -40,7 +40,8 @@ std::vector<std::uint64_t> disorderly_run(ModelFactory make, std::uint64_t seed)
     if (random.below(100) == 0) rig.pause(from, 3, random.below(500));
   }
   rig.run_until(1ms);
-  rig.finish();
+  // These peers never stop, which also brings overflows.
+  rig.finish("pause: host");
 
   std::vector<std::uint64_t> seen;
   for (unsigned port = 0; port < 3; ++port) {

@@ -132,6 +132,24 @@ TEST(Answers, EveryOperationCrossesTheSwitchWhilePsnsWrap) {
   }
 }
 
+TEST(Answers, ABusyInputIsServedOnAMinorLaneToo) {
+  // Output 0 sends sixteen packets on VL 3 for each on VL 1. Input 1 is kept busy by a third flow.
+  std::string settings =
+      "fabric.link=infiniband fabric.mtu=4096 fabric.delay=100ns "
+      "switch.vl_arbitration.low=[[3,255],[3,255],[3,255],[3,255],[1,1],[5,64]]";
+  int entry = 0;
+  for (const char* flow :
+       {"src=2 dst=0 size=6MB priority=3", "src=3 dst=0 size=400KB priority=1",
+        "src=1 dst=4 size=6MB priority=5", "src=1 dst=0 size=100 priority=1 start=30us"}) {
+    std::istringstream words(std::string("pattern=flow ") + flow);
+    for (std::string word; words >> word;)
+      settings += " traffic." + std::to_string(entry) + "." + word;
+    ++entry;
+  }
+  // Within two insisting rounds of VL 1, each 17 of its packets.
+  EXPECT_LT(fct(passing(settings)).min, 2 * 17 * 17 * gbps(100).time_for(Bytes{4122}) + 5us);
+}
+
 TEST(Answers, ABrokenBoundFailsTheRun) {
   const Result result =
       simulate(scenario_of("traffic.0.pattern=permutation traffic.0.size=1KB expect.max_fct=4us"));

@@ -41,6 +41,8 @@ def fields(capture, *names):
     """A dictionary for each frame, as tshark decodes it."""
     command = ["tshark", "-r", capture, "--disable-protocol", "rpcordma", "-T", "fields"]
     command += ["-o", "ip.check_checksum:TRUE", "-E", "occurrence=f"]
+    # RoCEv2 leaves the UDP checksum at zero over IPv6 too: the ICRC stands in for it.
+    command += ["-o", "udp.ignore_ipv6_zero_checksum:TRUE"]
     command += [word for name in names for word in ("-e", name)]
     lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return [dict(zip(names, line.split("\t"), strict=True)) for line in lines.splitlines()]

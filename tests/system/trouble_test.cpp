@@ -99,9 +99,8 @@ TEST(Trouble, CreditThatNeverComesHomeFailsAtTheEnd) {
 }
 
 TEST(Trouble, AStuckFabricSaysWhoWaitsForWhom) {
-  const Result result =
-      simulate(scenario_of(flow + "fabric.link=infiniband switch.buffer=64KiB switch.lifetime=off "
-                                  "switch.vl_arbitration.low=[[0,1]]"));
+  const Result result = simulate(scenario_of(flow + "fabric.link=infiniband switch.buffer=64KiB "
+                                                    "switch.vl_arbitration.low=[[0,1]]"));
   EXPECT_EQ(result.verdict, Verdict::deadlock);
   EXPECT_THAT(failures(result),
               Contains(AllOf(StartsWith("progress"), HasSubstr("port 1 class 3 holds"),
@@ -113,6 +112,10 @@ TEST(Trouble, ATimeLimitIsNotADeadlock) {
   EXPECT_EQ(result.verdict, Verdict::timeout);
   EXPECT_EQ(result.sim_time, 10us);
   EXPECT_THAT(failures(result), Contains(StartsWith("time_limit")));
+  const Scenario incast = scenario_of(
+      "traffic.0.pattern=incast traffic.0.dst=0 traffic.0.size=1MB traffic.0.start=3.3us "
+      "run.time_limit=20us");
+  EXPECT_EQ(failures(simulate(incast)), failures(simulate(incast, {.skip_idle = false})));
   passing(flow + "run.time_limit=40us fabric.link=infiniband");
 }
 

@@ -20,7 +20,7 @@ void CheckedSwitch::fail(std::string_view check, Time time, const std::optional<
   log.add({.check = std::string(check),
            .time = time,
            .where = place ? fmt::format("{} {}", name, place->text()) : name,
-           .message = fmt::format("{} (cycle {})", message, cycles(time))});
+           .message = std::string(message)});
 }
 
 }  // namespace weir

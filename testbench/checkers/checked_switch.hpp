@@ -71,7 +71,7 @@ struct CheckedSwitch {
   }
   std::string describe(ByteView frame) const;
 
-  /// Logs a failure, adding the switch's name to the place and the cycle to the message.
+  /// Logs a failure, adding the switch's name to the place.
   void fail(std::string_view check, Time time, const std::optional<Place>& place,
             std::string_view message) const;
 };

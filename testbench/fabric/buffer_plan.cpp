@@ -48,9 +48,9 @@ PortSettings plan_buffer(const SwitchSection& section, const BufferDemand& deman
   const Bytes share = whole_cells(demand.buffer / sharers, link.beat);
   const Bytes frame = link.beat * divide_up(demand.max_frame.count + 2, link.beat.count);
   if (share < frame) {
-    throw InputError(fmt::format(
-        "switch.buffer gives each of the {} classes in use {}, less than one frame of {}", sharers,
-        pretty(share), pretty(frame)));
+    throw InputError(
+        fmt::format("switch.buffer gives each class in use {}, less than one frame of {}",
+                    pretty(share), pretty(frame)));
   }
 
   const PfcSection& pfc = section.pfc;
@@ -82,7 +82,7 @@ PortSettings plan_buffer(const SwitchSection& section, const BufferDemand& deman
     promised += (alpha ? Bytes{} : lane.limit) + lane.headroom;
   }
   if (promised > demand.buffer) {
-    warn(fmt::format("XOFF and headroom add up to {}, but switch.buffer is {}: packets may drop",
+    warn(fmt::format("XOFF and headroom add up to {}, but a port can hold {}: packets may drop",
                      pretty(promised), pretty(demand.buffer)));
   }
   return port;

@@ -67,7 +67,7 @@ TEST_F(EthernetScoreboard, APacketThatNeverLeavesHasVanished) {
   now = 100 * cycle;
   finish_scoreboard();
   EXPECT_TRUE(failed("scoreboard", "switch0 port 1 class 3",
-                     {"RC WRITE Middle", "PSN 0", "entered port 0", "vanished", "cycle 100"}));
+                     {"RC WRITE Middle", "PSN 0", "entered port 0", "vanished"}));
 }
 
 TEST_F(EthernetScoreboard, ARetransmissionLeavesAsOftenAsItEnteredAndNoMore) {
@@ -293,9 +293,9 @@ TEST_F(EthernetScoreboard, IdenticalPacketsLeaveOldestFirst) {
 
 TEST_F(EthernetScoreboard, UnderrunsAndAssertionsFail) {
   checker().underran(PortId{2}, 7 * cycle);
-  EXPECT_TRUE(failed("underrun", "switch0 port 2", {"cycle 7"}));
+  EXPECT_TRUE(failed("underrun", "switch0 port 2", {"ran out of bytes"}));
   checker().asserted(9 * cycle, "pop of an empty FIFO");
-  EXPECT_TRUE(failed("assertion", "switch0", {"pop of an empty FIFO", "cycle 9"}));
+  EXPECT_TRUE(failed("assertion", "switch0", {"pop of an empty FIFO"}));
 }
 
 TEST(FailureLog, KeepsTheFirstFewOfEachCheck) {

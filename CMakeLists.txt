@@ -4,6 +4,7 @@ project(weir VERSION 0.1.0 LANGUAGES CXX)
 option(WEIR_TESTS "Build the tests and the benchmark" ON)
 option(WEIR_WERROR "Treat compiler warnings as errors" OFF)
 option(WEIR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(WEIR_COVERAGE "Count the RTL's lines, toggles and cover points" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)

@@ -6,3 +6,4 @@ dependencies:
   - verilator=5.052
   - yosys=0.69
   - ruff=0.16.9
+  - mypy=2.3.0

@@ -17,12 +17,13 @@ if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
       ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE_PROGRAM})
 endif()
 
-set(WEIR_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# For the code that we write. Generated code gets none of them, so all builds share it in ccache.
+set(WEIR_CHECKS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(WEIR_WERROR)
-  list(APPEND WEIR_WARNINGS -Werror)
+  list(APPEND WEIR_CHECKS -Werror)
 endif()
-
 if(WEIR_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  list(APPEND WEIR_CHECKS -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined
+                          -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()

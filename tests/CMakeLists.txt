@@ -1,9 +1,10 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(weir_test_main OBJECT main.cpp)
+add_library(weir_test_main OBJECT main.cpp options.cpp)
+target_include_directories(weir_test_main PUBLIC .)
 target_link_libraries(weir_test_main PUBLIC GTest::gtest GTest::gmock PkgConfig::systemc)
-target_compile_options(weir_test_main PRIVATE ${WEIR_WARNINGS})
+target_compile_options(weir_test_main PRIVATE ${WEIR_CHECKS})
 
 add_subdirectory(sc_models/wire)
 add_subdirectory(sc_models/link)

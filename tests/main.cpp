@@ -3,8 +3,11 @@
 #include <cstdlib>
 #include <systemc>
 
+#include "options.hpp"
+
 int sc_main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
+  weir::test::report_first_bad_cycles();
   return RUN_ALL_TESTS();
 }
 

@@ -1,8 +1,9 @@
 # Gathers Verilator's output, whose file names are not known in advance, into two files: the code
 # that runs every cycle, and the start-up and waveform code, which is not worth optimising.
 file(GLOB sources RELATIVE ${FOLDER} ${FOLDER}/rtl/*.cpp)
+set(hot "")
 foreach(source ${sources})
-  if(source MATCHES "Slow|Syms|Trace")
+  if(QUICK OR source MATCHES "Slow|Syms|Trace")
     string(APPEND cold "#include \"${source}\"\n")
   else()
     string(APPEND hot "#include \"${source}\"\n")

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -40,7 +39,12 @@ class Model {
 
 using ModelFactory = std::unique_ptr<Model> (*)();
 
-/// The hardware that is built in, by radix.
-std::map<unsigned, ModelFactory> presets();
+struct Preset {
+  unsigned ports, width_bits;
+  ModelFactory make;
+};
+
+/// The hardware that is built in.
+std::vector<Preset> presets();
 
 }  // namespace weir

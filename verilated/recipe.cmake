@@ -11,39 +11,59 @@ file(CONFIGURE OUTPUT verilator_runtime.cpp CONTENT [[
 #include "verilated.cpp"
 #include "verilated_threads.cpp"
 #include "verilated_fst_c.cpp"
+#if VM_COVERAGE
+#include "verilated_cov.cpp"
+#endif
 ]] @ONLY)
 add_library(weir_verilator_runtime STATIC ${CMAKE_CURRENT_BINARY_DIR}/verilator_runtime.cpp
-                                          rtl_messages.cpp)
+                                          coverage.cpp rtl_messages.cpp)
 target_include_directories(weir_verilator_runtime SYSTEM
                            PUBLIC ${verilator_root}/include ${verilator_root}/include/vltstd)
-target_compile_definitions(weir_verilator_runtime PUBLIC VM_TRACE=1 VM_TRACE_FST=1 VM_COVERAGE=0)
+target_compile_definitions(weir_verilator_runtime PUBLIC VM_TRACE=1 VM_TRACE_FST=1
+                                                         VM_COVERAGE=$<BOOL:${WEIR_COVERAGE}>)
 target_link_libraries(weir_verilator_runtime PUBLIC ZLIB::ZLIB Threads::Threads)
 
-# weir_verilate(TARGET TOP CLASS PARAMETER=VALUE...) adds module TOP to TARGET as the class CLASS.
+# weir_verilate(TARGET TOP CLASS [PARAMETERS name=value...] [SOURCES file...] [QUICK])
+#
+# Adds module TOP to TARGET as the class CLASS. SOURCES are SystemVerilog beyond the file list. QUICK
+# is for small benches: it compiles fast and runs slowly.
 function(weir_verilate target top class)
+  cmake_parse_arguments(ARG "QUICK" "" "PARAMETERS;SOURCES" ${ARGN})
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${class})
-  list(TRANSFORM ARGN PREPEND -G OUTPUT_VARIABLE parameters)
+  list(TRANSFORM ARG_PARAMETERS PREPEND -G)
+
+  # File names end up in assertion messages, so they are given relative to the RTL's folder.
+  set(files ${WEIR_RTL_FILES})
+  foreach(source ${here}/weir.vlt ${ARG_SOURCES})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${WEIR_RTL_DIR})
+    list(APPEND files ${source})
+  endforeach()
+  list(TRANSFORM files PREPEND ${WEIR_RTL_DIR}/ OUTPUT_VARIABLE paths)
+
   add_custom_command(
     OUTPUT ${folder}/hot.cpp ${folder}/cold.cpp ${folder}/rtl/${class}.h
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${folder}/rtl
     COMMAND ${WEIR_VERILATOR} --cc --top-module ${top} --prefix ${class} --Mdir ${folder}/rtl
-            ${parameters} --assert --trace-fst --trace-structs --no-trace-params --timescale 1ps/1ps
-            -O3 --x-assign fast --x-initial fast --expand-limit 4 --unroll-count 16 -fno-dfg
-            ${here}/weir.vlt ${WEIR_RTL_FILES}
-    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -P ${here}/gather.cmake
-    DEPENDS ${WEIR_RTL_FILES} ${here}/gather.cmake ${here}/weir.vlt
-    COMMENT "Verilating ${class}")
+            ${ARG_PARAMETERS} --assert --trace-fst --trace-structs --no-trace-params
+            --timescale 1ps/1ps -O3 --x-assign fast --x-initial fast --expand-limit 4
+            --unroll-count 16 -fno-dfg $<$<BOOL:${WEIR_COVERAGE}>:--coverage> ${files}
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DQUICK=${ARG_QUICK} -P ${here}/gather.cmake
+    DEPENDS ${paths} ${here}/gather.cmake
+    WORKING_DIRECTORY ${WEIR_RTL_DIR}
+    COMMENT "Verilating ${class}"
+    COMMAND_EXPAND_LISTS)
 
   target_sources(${target} PRIVATE ${folder}/hot.cpp ${folder}/cold.cpp)
-  target_include_directories(${target} SYSTEM PRIVATE ${folder}/rtl)
+  target_include_directories(${target} SYSTEM PUBLIC ${folder}/rtl)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/include/verilated)
-  target_link_libraries(${target} PRIVATE weir_verilator_runtime weir::wire)
-  # Generated code is checked by lint and assertions. Sanitizing it would take most of the build.
-  set(flags -g0 -w -fno-sanitize=all)
-  set_source_files_properties(${folder}/hot.cpp PROPERTIES
-                              COMPILE_OPTIONS "-O2;${flags};-include;${here}/fast_wide.hpp")
-  set_source_files_properties(${folder}/cold.cpp PROPERTIES COMPILE_OPTIONS "-O0;${flags}")
+  target_link_libraries(${target} PUBLIC weir_verilator_runtime PRIVATE weir::wire)
+  if(NOT ARG_QUICK)
+    set_source_files_properties(${folder}/hot.cpp PROPERTIES
+                                COMPILE_OPTIONS "-O2;-w;-include;${here}/fast_wide.hpp")
+  endif()
+  set_source_files_properties(${folder}/cold.cpp PROPERTIES COMPILE_OPTIONS "-O0;-w")
 endfunction()
 
 # weir_model(NAME PARAMETER=VALUE...) makes the library weir_model_NAME, which holds the function
@@ -60,6 +80,6 @@ std::unique_ptr<Model> make_@name@() {
 }
 ]] @ONLY)
   add_library(weir_model_${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/make_${name}.cpp)
-  weir_verilate(weir_model_${name} weir_core V${name}_core ${ARGN})
-  weir_verilate(weir_model_${name} weir_slice V${name}_slice ${ARGN})
+  weir_verilate(weir_model_${name} weir_core V${name}_core PARAMETERS ${ARGN})
+  weir_verilate(weir_model_${name} weir_slice V${name}_slice PARAMETERS ${ARGN})
 endfunction()

@@ -1,7 +1,7 @@
 # Reads the register map out of its SystemVerilog package, and writes it as a C++ header and as the
 # manual's table.
 
-set(package ${PROJECT_SOURCE_DIR}/rtl/pkg/weir_csr_pkg.sv)
+set(package ${WEIR_RTL_DIR}/pkg/weir_csr_pkg.sv)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${package})
 file(STRINGS ${package} lines REGEX "^ +Reg[A-Za-z]+ += 8'h")
 

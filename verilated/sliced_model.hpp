@@ -21,7 +21,7 @@ class SlicedModel final : public VerilatedBase {
       slices_[p]->index_i = static_cast<std::uint8_t>(p);
     }
   }
-  ~SlicedModel() override { close_waves(); }
+  ~SlicedModel() override { close(); }
 
   ControlPins control() override { return bus_pins(core_, &now_, &idle_); }
 

@@ -7,6 +7,7 @@
 #include <bit>
 #include <fstream>
 
+#include "weir/verilated/coverage.hpp"
 #include "weir/verilated/model.hpp"
 #include "weir/verilated/rtl_messages.hpp"
 #include "weir/wire/input_error.hpp"
@@ -43,8 +44,11 @@ class VerilatedBase : public Model {
   }
 
   virtual void trace(VerilatedFstC& waves) = 0;
-  /// Comes before the traced models are destroyed.
-  void close_waves() { waves_.reset(); }
+  /// Comes before the verilated models are destroyed.
+  void close() {
+    waves_.reset();
+    save_coverage(context_);
+  }
 
   template <typename Top>
   static void set_clock(Top& top, std::uint8_t level) {

@@ -3,5 +3,5 @@ weir_library(cli SOURCES commands.cpp progress_line.cpp PUBLIC weir::fabric PRIV
 add_executable(weir main.cpp)
 target_link_libraries(weir PRIVATE weir::cli CLI11::CLI11 PkgConfig::systemc)
 target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
-target_compile_options(weir PRIVATE ${WEIR_WARNINGS})
+target_compile_options(weir PRIVATE ${WEIR_CHECKS})
 set_target_properties(weir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

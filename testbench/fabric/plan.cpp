@@ -17,6 +17,28 @@ namespace {
 
 constexpr Bytes most_management_buffer{64 * 1024};
 
+std::string preset_name(unsigned ports, unsigned width_bits) {
+  return width_bits == 512 ? std::to_string(ports) : fmt::format("{}x{}", ports, width_bits);
+}
+
+Preset smallest_preset(const SwitchSection& section, unsigned hosts) {
+  std::vector<Preset> built = presets();
+  std::ranges::sort(built, {}, &Preset::ports);
+  std::vector<std::string> names;
+  for (const Preset& preset : built) {
+    const bool fits =
+        section.hardware_ports ? preset.ports == *section.hardware_ports : preset.ports >= hosts;
+    if (fits && preset.width_bits == section.hardware_width) return preset;
+    names.push_back(preset_name(preset.ports, preset.width_bits));
+  }
+  const unsigned ports = section.hardware_ports.value_or(hosts);
+  throw InputError(fmt::format(
+      "this needs a switch of {} ports with a switch.hardware.width of {}, which this build lacks; "
+      "configure it with -DWEIR_PRESETS='{};{}' to add one",
+      ports, section.hardware_width, fmt::join(names, ";"),
+      preset_name(ports, section.hardware_width)));
+}
+
 void choose_hardware(Plan& plan) {
   SwitchSection& section = plan.scenario.switches;
   const unsigned hosts = *plan.scenario.fabric.hosts;
@@ -24,27 +46,10 @@ void choose_hardware(Plan& plan) {
     throw InputError(fmt::format("switch.hardware.ports is {}, too few for {} hosts",
                                  *section.hardware_ports, hosts));
   }
-  const auto built = presets();
-  const auto preset =
-      section.hardware_ports ? built.find(*section.hardware_ports) : built.lower_bound(hosts);
-  if (preset == built.end()) {
-    std::vector<unsigned> radices;
-    radices.reserve(built.size());
-    for (const auto& [ports, make] : built) radices.push_back(ports);
-    const unsigned wanted = section.hardware_ports.value_or(hosts);
-    throw InputError(
-        fmt::format("this needs a switch of {0} ports, and this build has {1}; configure it with "
-                    "-DWEIR_PRESETS='{2};{0}' to add one",
-                    wanted, fmt::join(radices, " and "), fmt::join(radices, ";")));
-  }
-  plan.model = preset->second();
+  plan.model = smallest_preset(section, hosts).make();
   plan.hardware = probe(*plan.model);
   section.hardware_ports = plan.hardware.ports;
 
-  if (section.hardware_width != plan.hardware.beat.count * 8) {
-    throw InputError(fmt::format("switch.hardware.width is {}, and this build has {} bits",
-                                 section.hardware_width, plan.hardware.beat.count * 8));
-  }
   if (section.buffer > plan.hardware.buffer) {
     throw InputError(fmt::format("switch.buffer is {}, and the hardware has {} a port",
                                  exact(*section.buffer), exact(plan.hardware.buffer)));

@@ -1,7 +1,7 @@
 # An odd radix, verilated both ways, to show that the sliced model is weir_switch.
 weir_model(small Ports=3 Cells=1024)
 add_library(weir_model_whole STATIC whole_model.cpp)
-weir_verilate(weir_model_whole weir_switch Vwhole Ports=3 BufferBytes=65536)
+weir_verilate(weir_model_whole weir_switch Vwhole PARAMETERS Ports=3 BufferBytes=65536)
 
 weir_test(rtl
   SOURCES buffer_test.cpp credit_test.cpp crossbar_test.cpp csr_test.cpp ecn_test.cpp pause_test.cpp

@@ -6,7 +6,7 @@ namespace weir::test {
 namespace {
 
 TEST(Registers, EachPresetDescribesItself) {
-  for (const auto& [ports, make] : presets()) {
+  for (const auto& [ports, width_bits, make] : presets()) {
     const Hardware hardware = probe(*make());
     EXPECT_EQ(hardware.ports, ports);
     EXPECT_EQ(hardware.beat, Bytes{64});
@@ -15,7 +15,7 @@ TEST(Registers, EachPresetDescribesItself) {
 }
 
 TEST(Registers, AWriteReachesOnlyItsPortAndIndexAndResetClearsIt) {
-  const auto model = presets().at(8)();
+  const auto model = presets().front().make();
   RegisterBus bus(*model);
   bus.reset();
   bus.write(Register::limit_cells, PortId{5}, 2, 1234);
@@ -28,7 +28,7 @@ TEST(Registers, AWriteReachesOnlyItsPortAndIndexAndResetClearsIt) {
 }
 
 TEST(Registers, NoSettingPromisesMoreThanTheMemoriesHold) {
-  const auto model = presets().at(8)();
+  const auto model = presets().front().make();
   RegisterBus bus(*model);
   bus.reset();
   bus.write(Register::buffer_cells, {}, 0, 1 << 19);

@@ -7,7 +7,7 @@ namespace {
 /// weir_switch verilated in one piece.
 class WholeModel final : public VerilatedBase {
  public:
-  ~WholeModel() override { close_waves(); }
+  ~WholeModel() override { close(); }
 
   ControlPins control() override { return bus_pins(top_, &top_.now_i, &top_.idle_o); }
 

@@ -18,6 +18,10 @@ csr/weir_idle_detector.sv
 csr/weir_port_counters.sv
 csr/weir_port_csr.sv
 csr/weir_switch_csr.sv
+fpga/weir_axi_switch.sv
+fpga/weir_axil_bridge.sv
+fpga/weir_axil_decoder.sv
+fpga/weir_axis_receiver.sv
 port/weir_admission.sv
 port/weir_credit_receiver.sv
 port/weir_credit_sender.sv

@@ -35,6 +35,10 @@ function(weir_verilate target top class)
 
   # File names end up in assertion messages, so they are given relative to the RTL's folder.
   set(files ${WEIR_RTL_FILES})
+  if(WEIR_COVERAGE)
+    file(GLOB covers CONFIGURE_DEPENDS ${here}/../tests/rtl/cover/*.sv)
+    list(APPEND ARG_SOURCES ${covers})
+  endif()
   foreach(source ${here}/weir.vlt ${ARG_SOURCES})
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${WEIR_RTL_DIR})

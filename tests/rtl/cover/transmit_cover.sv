@@ -1,0 +1,51 @@
+// Cover points of a port's transmit path: marking, rewriting, and link control among data.
+/* verilator coverage_off */
+
+module weir_ecn_marker_cover (
+    input logic clk_i,
+    input logic rst_i,
+    input logic certain_q,
+    input logic scale_q,
+    input logic mark_o
+);
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      marked_above_kmax : cover ($rose(certain_q));
+      marked_by_chance : cover ($past(scale_q, 2) && mark_o);
+    end
+  end
+endmodule
+bind weir_ecn_marker weir_ecn_marker_cover cover_points (.*);
+
+module weir_transmitter_cover
+  import weir_pkg::*;
+#(
+    parameter int Width = 512
+) (
+    input logic             clk_i,
+    input logic             rst_i,
+    input link_cfg_t        cfg_i,
+    input logic             head_i,
+    input egress_beat_t     beat_i,
+    input logic [Width-1:0] data_i,
+    input logic             pop_o,
+    input logic             credit_urgent_i,
+    input logic             credit_sent_o,
+    input logic             pause_owed_i,
+    input tx_event_t        event_o
+);
+  logic starts;
+  assign starts = pop_o && beat_i.sop && !beat_i.discard;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      credit_goes_ahead_of_data : cover (credit_sent_o && head_i);
+      vl15_goes_ahead_of_credit : cover (starts && credit_urgent_i);
+      pause_waits_for_a_frame : cover (pop_o && !beat_i.sop && pause_owed_i);
+      vl_rewritten : cover (starts && cfg_i.infiniband && !data_i[7] && data_i[7:4] != beat_i.lane);
+      error_passed_on : cover (pop_o && beat_i.eop && beat_i.error);
+      drop_lifetime : cover (event_o.valid && event_o.drop);
+    end
+  end
+endmodule
+bind weir_transmitter weir_transmitter_cover #(.Width(Width)) cover_points (.*);

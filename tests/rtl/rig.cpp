@@ -1,51 +1,19 @@
 #include "rig.hpp"
 
-#include <fmt/core.h>
-
-#include "weir/scenario/scenario_file.hpp"
 #include "weir/wire/random.hpp"
 
 namespace weir::test {
 namespace {
 
-Plan plan_for(const std::string& link, Words overrides, const std::vector<unsigned>& priorities) {
-  std::string text = fmt::format(
-      "fabric = {{link = '{}', hosts = 4, delay = '0ns', mtu = 4096}}\nexpect.lossless = false\n",
-      link);
-  for (const unsigned priority : priorities) {
-    text +=
-        fmt::format("[[traffic]]\npattern = 'permutation'\nsize = 1\npriority = {}\n", priority);
-  }
-  return make_plan(parse_scenario(text, {.overrides = std::move(overrides)}),
-                   [](const std::string&) {});
-}
+std::string line(const Failure& failure) { return failure.check + ": " + failure.message; }
 
 }  // namespace
 
-Plan ethernet(Words overrides, const std::vector<unsigned>& priorities) {
-  return plan_for("roce", std::move(overrides), priorities);
-}
-
-Plan infiniband(Words overrides, const std::vector<unsigned>& priorities) {
-  return plan_for("infiniband", std::move(overrides), priorities);
-}
-
 Rig::Rig(Plan plan, unsigned peer_blocks)
-    : plan_(std::move(plan)),
+    : Harness(std::move(plan), waves()),
       data_(plan_.links.size()),
       control_(plan_.links.size()),
       blocks_sent_(plan_.links.size()) {
-  std::vector<Link*> cables;
-  std::vector<Attachment> attachments;
-  for (const LinkSettings& settings : plan_.links) {
-    cables.push_back(&links_.emplace_back(host_name(cables.size()), settings));
-    attachments.push_back({cables.back()->name, settings, plan_.endpoint.receive_buffer});
-  }
-  checker_ = std::make_unique<SwitchChecker>("switch0", plan_.hardware, plan_.switch_settings,
-                                             attachments, false, log_);
-  switch_ = std::make_unique<Switch>("switch0", std::move(plan_.model), plan_.switch_settings,
-                                     cables, *checker_, ClockOptions{});
-
   std::vector<Frame> greeting;
   for (std::uint8_t vl = 0; vl < data_lanes; ++vl) {
     if (plan_.switch_settings.link != LinkType::infiniband || !plan_.endpoint.lossless[vl])
@@ -117,6 +85,7 @@ void Rig::credit(unsigned port, unsigned vl, unsigned fccl, Time at, unsigned un
 
 void Rig::run_until(Time time) {
   kernel_.run_until(time);
+  at_cycle(bad_cycle(log_.failures()));
   for (std::size_t port = 0; port < links_.size(); ++port) {
     Channel& down = links_[port].down;
     for (const Flight* flight = down.front(); flight != nullptr && flight->complete();
@@ -139,9 +108,7 @@ CreditUpdate Rig::last_credit(unsigned port, unsigned vl) const {
 
 Words Rig::failures() const {
   Words lines;
-  for (const Failure& failure : log_.failures()) {
-    lines.push_back(failure.check + ": " + failure.message);
-  }
+  for (const Failure& failure : log_.failures()) lines.push_back(line(failure));
   return lines;
 }
 
@@ -158,6 +125,9 @@ SwitchCounters Rig::finish(const std::string& tolerated) {
   }
   SwitchCounters result = counters();
   checker_->finish(now(), result);
+  std::vector<Failure> unexpected = log_.failures();
+  std::erase_if(unexpected, [&](const Failure& each) { return line(each).starts_with(tolerated); });
+  at_cycle(bad_cycle(unexpected));
   EXPECT_THAT(failures(), testing::Each(testing::StartsWith(tolerated)));
   return result;
 }

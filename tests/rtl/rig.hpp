@@ -3,32 +3,16 @@
 
 #include <gmock/gmock.h>
 
-#include <deque>
-#include <string>
-#include <vector>
-
-#include "weir/checkers/switch_checker.hpp"
-#include "weir/fabric/plan.hpp"
-#include "weir/verilated/switch.hpp"
+#include "harness.hpp"
 #include "weir/wire/flow_control.hpp"
 #include "weir/wire/packet.hpp"
 
 namespace weir::test {
 
-using namespace std::chrono_literals;
-using Words = std::vector<std::string>;
-
-/// Four hosts on 100 Gb/s links of no length, with room for `priorities`. Drops are not failures.
-Plan ethernet(Words overrides = {}, const std::vector<unsigned>& priorities = {3});
-Plan infiniband(Words overrides = {}, const std::vector<unsigned>& priorities = {3});
-
-class Rig {
+class Rig : public Harness {
  public:
   /// On InfiniBand each peer starts by offering `peer_blocks` on every VL in use.
   explicit Rig(Plan plan, unsigned peer_blocks = credit_cap_blocks);
-
-  const Plan& plan() const { return plan_; }
-  Time period() const { return plan_.switch_settings.clock_period; }
 
   Envelope envelope(unsigned from, unsigned to, unsigned priority = 3) const;
   /// A SEND of exactly `size` bytes on the MAC, a multiple of 4 on InfiniBand. No two are alike.
@@ -40,7 +24,6 @@ class Rig {
   void pause(unsigned port, unsigned priority, std::uint16_t quanta, Time at = {});
   /// With the FCTBS of what `send` has put on that cable, plus `unsent` blocks.
   void credit(unsigned port, unsigned vl, unsigned fccl, Time at = {}, unsigned unsent = 0);
-  Link& link(unsigned port) { return links_[port]; }
 
   void run_until(Time time);
   /// What has left `port` so far, as data and as link control.
@@ -49,7 +32,6 @@ class Rig {
   /// The switch's last flow-control packet for `vl`, those that brought the link up included.
   CreditUpdate last_credit(unsigned port, unsigned vl) const;
 
-  const SwitchChecker& checker() const { return *checker_; }
   /// "check: message", for each failure so far.
   Words failures() const;
   /// Ends the run.
@@ -59,12 +41,6 @@ class Rig {
   SwitchCounters finish(const std::string& tolerated = "no failure");
 
  private:
-  Plan plan_;
-  Kernel kernel_;
-  FailureLog log_;
-  std::deque<Link> links_;
-  std::unique_ptr<SwitchChecker> checker_;
-  std::unique_ptr<Switch> switch_;
   std::vector<std::vector<Flight>> data_, control_;
   std::vector<std::array<unsigned, 16>> blocks_sent_;
   std::uint32_t packets_ = 0;

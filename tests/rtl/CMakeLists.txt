@@ -17,3 +17,6 @@ weir_test(rtl
 add_test(NAME Manual.ListsTheRegistersOfTheRtl
          COMMAND ${CMAKE_COMMAND} -E compare_files ${PROJECT_BINARY_DIR}/registers.md
                  ${PROJECT_SOURCE_DIR}/docs/registers.md)
+
+add_subdirectory(bench)
+add_subdirectory(prim)

@@ -46,14 +46,20 @@ function(weir_verilate target top class)
   endforeach()
   list(TRANSFORM files PREPEND ${WEIR_RTL_DIR}/ OUTPUT_VARIABLE paths)
 
+  # Toggles of data, time and the settings would be three quarters of all coverage points.
+  if(WEIR_COVERAGE)
+    set(coverage --coverage --coverage-max-width 32)
+  endif()
+
   add_custom_command(
     OUTPUT ${folder}/hot.cpp ${folder}/cold.cpp ${folder}/rtl/${class}.h
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${folder}/rtl
     COMMAND ${WEIR_VERILATOR} --cc --top-module ${top} --prefix ${class} --Mdir ${folder}/rtl
             ${ARG_PARAMETERS} --assert --trace-fst --trace-structs --no-trace-params
             --timescale 1ps/1ps -O3 --x-assign fast --x-initial fast --expand-limit 4
-            --unroll-count 16 -fno-dfg $<$<BOOL:${WEIR_COVERAGE}>:--coverage> ${files}
-    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DQUICK=${ARG_QUICK} -P ${here}/gather.cmake
+            --unroll-count 16 -fno-dfg ${coverage} ${files}
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DQUICK=${ARG_QUICK} -DCOVERAGE=${WEIR_COVERAGE}
+            -P ${here}/gather.cmake
     DEPENDS ${paths} ${here}/gather.cmake
     WORKING_DIRECTORY ${WEIR_RTL_DIR}
     COMMENT "Verilating ${class}"

@@ -79,6 +79,12 @@ bool run_command(const RunArguments& arguments, const std::string& program) {
   return result.verdict == Verdict::pass;
 }
 
+bool regress_command(const RegressOptions& options) {
+  const RegressOutcome outcome = regress(options, std::cerr);
+  print(outcome.summary);
+  return outcome.passed;
+}
+
 void inspect_command(const std::vector<std::string>& files, bool json) {
   const Trace trace = load_trace(capture_sources(files));
   for (const std::string& warning : trace.warnings) warn(warning);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "weir/regress/regress.hpp"
 #include "weir/scenario/scenario_file.hpp"
 
 namespace weir {
@@ -21,6 +22,9 @@ struct RunArguments {
 
 /// `weir run` and `weir replay`; true if every check held. `program` is how weir was called.
 bool run_command(const RunArguments& arguments, const std::string& program);
+
+/// True if the regression passed.
+bool regress_command(const RegressOptions& options);
 
 void inspect_command(const std::vector<std::string>& files, bool json);
 

@@ -32,6 +32,39 @@ void add_files(CLI::App& command, std::vector<std::string>& files) {
       ->required();
 }
 
+void add_regress_options(CLI::App& command, weir::RegressOptions& options) {
+  const auto repeatable = [&](const char* name, auto& values, const char* type, const char* help) {
+    return command.add_option(name, values, help)
+        ->type_name(type)
+        ->allow_extra_args(false)
+        ->take_all();
+  };
+  command.add_option("--seeds", options.seeds, "Run each random test with N seeds (default 1)")
+      ->type_name("N");
+  command.add_option("--seed", options.first_seed, "The first seed (default 1)")->type_name("N");
+  command.add_option("--shard", options.shard, "Run the Kth of N parts, counting from 1")
+      ->type_name("K/N");
+  repeatable("--set", options.overrides, "KEY=VALUE", "Set switch.hardware.ports or .width");
+  command.add_option("--plan", options.plan, "The test plan (default tests/plan.toml)")
+      ->type_name("FILE");
+  repeatable("--feature", options.features, "NAME", "Run only that feature; repeatable");
+  repeatable("--test", options.tests, "NAME", "Run only that test or proof; repeatable");
+  command.add_option("--waves", options.waves, "Dump those cycles of one test into DIR/test.fst")
+      ->type_name("FROM:TO");
+  command.add_option("--build", options.build, "Run the tests of that build folder as they stand")
+      ->type_name("DIR");
+  command.add_option("--jobs", options.jobs, "Jobs at a time (default WEIR_JOBS, or all cores)")
+      ->type_name("N");
+  const std::vector<CLI::Option*> of_a_run = command.get_options();
+  CLI::Option* merge = command.add_option("--merge", options.merge, "Judge shards' results as one")
+                           ->type_name("DIR")
+                           ->take_all();
+  for (CLI::Option* option : of_a_run) {
+    if (option != command.get_help_ptr()) merge->excludes(option);
+  }
+  command.add_option("--out", options.out, "Where results go (default weir-out)")->type_name("DIR");
+}
+
 ExitStatus run_command_line(int argc, char** argv) {
   CLI::App app{"weir carries RDMA traffic through a cycle-accurate RTL switch.", "weir"};
   app.set_version_flag("--version", "weir " WEIR_VERSION);
@@ -68,6 +101,11 @@ ExitStatus run_command_line(int argc, char** argv) {
   examples.add_option("NAME", example, "The scenario to print")->type_name("");
   examples.footer("Example: weir examples incast > mine.toml");
 
+  weir::RegressOptions regression;
+  CLI::App& regress = *app.add_subcommand("regress", "Run the RTL's test plan, with coverage");
+  add_regress_options(regress, regression);
+  regress.footer("Example: weir regress --seeds 20 --shard 1/4 --out shard1");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
@@ -75,14 +113,15 @@ ExitStatus run_command_line(int argc, char** argv) {
     return all_held;
   } catch (const CLI::ParseError& error) {
     if (argc > 1 && argv[1][0] != '-' && app.get_subcommands().empty()) {
-      throw weir::InputError(
-          '"' + std::string{argv[1]} +
-          "\" is no command of this version; use run, replay, inspect or examples");
+      std::string message = '"' + std::string{argv[1]} + "\" is no command; use one of:";
+      for (const CLI::App* command : app.get_subcommands({})) message += ' ' + command->get_name();
+      throw weir::InputError(message);
     }
     throw weir::InputError(std::string{error.what()} + "; see `weir --help`");
   }
 
   if (run || replay) return weir::run_command(arguments, argv[0]) ? all_held : check_failed;
+  if (regress) return weir::regress_command(regression) ? all_held : check_failed;
   if (inspect) {
     weir::inspect_command(files, json);
   } else if (examples) {

@@ -1,0 +1,260 @@
+#include "weir/regress/regress.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <ostream>
+#include <thread>
+
+#include "weir/regress/reports.hpp"
+#include "weir/regress/result_folder.hpp"
+#include "weir/regress/suite.hpp"
+#include "weir/scenario/codec.hpp"
+#include "weir/scenario/nearest.hpp"
+#include "weir/scenario/scenario_file.hpp"
+#include "weir/wire/input_error.hpp"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr unsigned default_ports = 8, default_width = 512;
+constexpr unsigned fewest_ports = 2, most_ports = 128;
+constexpr std::uint64_t most_seeds = 100'000, most_shards = 100'000, most_jobs = 4096,
+                        any_number = std::numeric_limits<std::uint64_t>::max();
+
+std::uint64_t number(const std::string& where, const std::string& text, std::uint64_t min,
+                     std::uint64_t max) {
+  try {
+    return codec::whole_number(min, max).read({text});
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", where, error.what()));
+  }
+}
+
+/// The two sides of `separator`.
+std::pair<std::string, std::string> halves(const std::string& where, const std::string& text,
+                                           char separator, const char* example) {
+  const std::size_t at = text.find(separator);
+  if (at == std::string::npos) throw InputError(fmt::format("{}: expected {}", where, example));
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+void read_hardware(const Names& overrides, Setup& setup) {
+  const SwitchSection section = parse_scenario("", {.overrides = overrides}).switches;
+  for (const std::string& setting : overrides) {
+    if (setting.substr(0, setting.find('=')).find("switch.hardware") != std::string::npos) continue;
+    throw InputError(fmt::format(
+        "--set {}: a regression takes only switch.hardware keys; its tests set the rest", setting));
+  }
+  setup.ports = section.hardware_ports.value_or(default_ports);
+  setup.width = section.hardware_width;
+  if (setup.ports < fewest_ports || setup.ports > most_ports) {
+    throw InputError(
+        fmt::format("switch.hardware.ports: the RTL has {} to {}", fewest_ports, most_ports));
+  }
+  if (setup.width != 512 && setup.width != 1024 && setup.width != 2048) {
+    throw InputError("switch.hardware.width: the RTL has 512, 1024 or 2048 bits");
+  }
+  if (setup.ports == default_ports && setup.width == default_width) return;
+  setup.hardware = {fmt::format("switch.hardware.ports={}", setup.ports),
+                    fmt::format("switch.hardware.width={}", setup.width)};
+}
+
+Record read_options(const RegressOptions& options) {
+  Record record;
+  Setup& setup = record.setup;
+  setup.seeds = number("--seeds", options.seeds, 1, most_seeds);
+  setup.first_seed = number("--seed", options.first_seed, 0, any_number - (setup.seeds - 1));
+  const std::string where = "--shard " + options.shard;
+  const auto [shard, shards] = halves(where, options.shard, '/', "K/N, such as 1/4");
+  setup.shards = number(where, shards, 1, most_shards);
+  record.shard = number(where, shard, 1, setup.shards);
+  read_hardware(options.overrides, setup);
+  setup.picked_features = options.features;
+  setup.picked_tests = options.tests;
+  if (options.plan) record.plan_file = fs::absolute(*options.plan);
+  if (options.build) record.build_folder = fs::absolute(*options.build);
+  setup.plan_text =
+      read_file(options.plan ? fs::path{*options.plan} : source_folder() / "tests/plan.toml");
+  return record;
+}
+
+unsigned jobs_at_a_time(const RegressOptions& options) {
+  if (options.jobs) return number("--jobs", *options.jobs, 1, most_jobs);
+  const char* variable = std::getenv("WEIR_JOBS");
+  if (variable != nullptr && *variable != 0) return number("WEIR_JOBS", variable, 1, most_jobs);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+/// FROM:TO, in plain digits.
+std::string wave_cycles(const std::string& text) {
+  const std::string where = "--waves " + text;
+  const auto [from, to] = halves(where, text, ':', "FROM:TO in cycles, such as 900:1100");
+  const std::uint64_t first = number(where, from, 0, any_number);
+  return fmt::format("{}:{}", first, number(where, to, first, any_number));
+}
+
+void expect_matches(const char* what, const Names& patterns, const Names& known) {
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::any_of(known, [&](const auto& name) { return matches(pattern, name); })) {
+      continue;
+    }
+    throw InputError(
+        fmt::format("--{} {}: there is no such {}{}", what, pattern, what,
+                    known.empty() ? "" : "; the nearest is " + nearest_key(pattern, known)));
+  }
+}
+
+Names pick_tests(const Setup& setup, const TestPlan& plan) {
+  if (setup.picked_features.empty() && setup.picked_tests.empty()) return setup.tests;
+  expect_matches("test", setup.picked_tests, setup.tests);
+  Names tests = setup.tests;
+  std::erase_if(tests, [&](const std::string& test) {
+    return !matches_any(setup.picked_tests, test) &&
+           std::ranges::none_of(plan.features, [&](const Feature& feature) {
+             return matches_any(setup.picked_features, feature.name) && feature.claims(test);
+           });
+  });
+  return tests;
+}
+
+fs::path build_tests(const Setup& setup, const TestPlan& plan, unsigned jobs,
+                     std::ostream& progress) {
+  std::string preset = fmt::to_string(setup.ports);
+  if (setup.width != default_width) preset += fmt::format("x{}", setup.width);
+  const fs::path root = source_folder();
+  fs::path build = root / ("build-coverage-" + preset);
+  Command command{{root / "dev", "coverage", preset}, {fmt::format("WEIR_JOBS={}", jobs)}};
+  for (const std::string& folder : plan.folders) {
+    if (!fs::exists(root / folder / "CMakeLists.txt")) {
+      throw InputError(
+          fmt::format("the plan's folder {} is no folder of tests in {}", folder, root.string()));
+    }
+    command.words.push_back((fs::path{folder} / "all").lexically_normal());
+  }
+  progress << fmt::format("weir: building the tests with coverage in {}{}\n", build.string(),
+                          fs::exists(build) ? "" : "; the first time takes minutes")
+           << std::flush;
+  if (run_process(command) != 0) throw InputError("the tests did not build; the cause is above");
+  return build;
+}
+
+fs::path rtl_folder(const fs::path& build) {
+  constexpr std::string_view entry = "\nWEIR_RTL_DIR:PATH=";
+  const std::string cache = read_file(build / "CMakeCache.txt");
+  const std::size_t at = cache.find(entry), start = at + entry.size();
+  if (at == std::string::npos) throw InputError(build.string() + " is no build of weir");
+  return cache.substr(start, cache.find('\n', start) - start);
+}
+
+/// Tells of each failure at once, and of the count now and then.
+auto progress_reporter(std::size_t jobs, std::ostream& progress) {
+  using Clock = std::chrono::steady_clock;
+  return [&progress, jobs, done = 0U, due = Clock::now() + 10s](const Job& job) mutable {
+    ++done;
+    if (job.status == Status::failed) progress << "weir: " << job.name() << " failed" << std::endl;
+    if (Clock::now() < due) return;
+    due = Clock::now() + 10s;
+    progress << fmt::format("weir: {} of {} jobs done", done, jobs) << std::endl;
+  };
+}
+
+RegressOutcome publish(const Record& record, const TestPlan& plan, const std::string& out,
+                       ResultFolder& folder) {
+  const Judgement judgement = judge(record, plan);
+  const Report report{record, plan, judgement, fs::read_symlink("/proc/self/exe"),
+                      fs::canonical(out)};
+  for (const Job& job : record.jobs) {
+    if (job.status == Status::failed) folder.write(report.log_name(job), report.failure_text(job));
+  }
+  folder.write(coverage_name, coverage_text(record.coverage));
+  folder.write(html_name, html_view(report));
+  folder.write(record_name, record_json(record));
+  folder.write(junit_name, junit_xml(report));
+  return {judgement.passed(), summary_text(report)};
+}
+
+RegressOutcome merge(const RegressOptions& options, std::ostream& progress) {
+  for (const std::string& shard : options.merge) {
+    std::error_code ignored;
+    if (!fs::equivalent(shard, options.out, ignored)) continue;
+    throw InputError(
+        fmt::format("this would overwrite the shard in {}; choose another --out", shard));
+  }
+  // First, so that a missing shard leaves no earlier verdict standing.
+  ResultFolder folder{options.out, progress};
+  folder.claim(junit_name);
+  const Record record = merge_shards(options.merge);
+  const std::string plan_name = record.plan_file.empty() ? "tests/plan.toml" : record.plan_file;
+  return publish(record, parse_test_plan(record.setup.plan_text, plan_name), options.out, folder);
+}
+
+RegressOutcome run(const RegressOptions& options, std::ostream& progress) {
+  Record record = read_options(options);
+  Setup& setup = record.setup;
+  const TestPlan plan = parse_test_plan(setup.plan_text, options.plan.value_or("tests/plan.toml"));
+  Names features;
+  for (const Feature& feature : plan.features) features.push_back(feature.name);
+  expect_matches("feature", setup.picked_features, features);
+  const unsigned at_a_time = jobs_at_a_time(options);
+  const std::string cycles = options.waves ? wave_cycles(*options.waves) : "";
+  if (options.waves && options.tests.empty()) throw InputError("--waves needs a --test");
+
+  ResultFolder folder{options.out, progress};
+  folder.claim(junit_name);
+  const fs::path build =
+      options.build ? fs::path{record.build_folder} : build_tests(setup, plan, at_a_time, progress);
+  const fs::path rtl = rtl_folder(build);
+  for (const fs::path& file : fs::recursive_directory_iterator{rtl}) {
+    if (file.extension() == ".sv") setup.rtl[file.lexically_relative(rtl)] = read_file(file);
+  }
+  const Suite suite = list_tests(build, plan.folders, folder.scratch());
+  for (const auto& [name, test] : suite) setup.tests.push_back(name);
+  record.jobs = deal_jobs(pick_tests(setup, plan), setup, record.shard);
+  if (options.waves && record.jobs.size() != 1) {
+    throw InputError(fmt::format("--waves is for one test and seed, not {}", record.jobs.size()));
+  }
+
+  const fs::path waves = options.waves ? folder.claim(waves_name) : "";
+  run_jobs(suite,
+           {{fmt::format("WEIR_HARDWARE={}", fmt::join(setup.hardware, " ")),
+             "WEIR_WAVES=" + (options.waves ? cycles + ':' + waves.string() : "")},
+            folder.scratch(),
+            at_a_time,
+            progress_reporter(record.jobs.size(), progress)},
+           record);
+  for (const auto& [point, count] : record.coverage) {
+    if (!point.is_functional() || setup.rtl.contains(point.file)) continue;
+    record.cover_sources[point.file] = read_file(rtl / point.file);
+  }
+
+  RegressOutcome outcome = publish(record, plan, options.out, folder);
+  if (!options.tests.empty() && record.jobs.size() == 1) {
+    outcome.summary = record.jobs.front().log + '\n' + outcome.summary;
+  }
+  if (fs::exists(waves)) {
+    outcome.summary +=
+        fmt::format("\nTo see the waves:\n  {}\n",
+                    shell_line({"gtkwave", waves, source_folder() / "verilated/weir.gtkw"}));
+  } else if (options.waves) {
+    progress << "weir: warning: the test recorded no waves\n";
+  }
+  return outcome;
+}
+
+}  // namespace
+
+RegressOutcome regress(const RegressOptions& options, std::ostream& progress) {
+  try {
+    return options.merge.empty() ? run(options, progress) : merge(options, progress);
+  } catch (const fs::filesystem_error& error) {
+    throw InputError(
+        fmt::format("cannot use \"{}\": {}", error.path1().string(), error.code().message()));
+  }
+}
+
+}  // namespace weir

@@ -20,3 +20,4 @@ add_test(NAME Manual.ListsTheRegistersOfTheRtl
 
 add_subdirectory(bench)
 add_subdirectory(prim)
+add_subdirectory(fpga)

@@ -21,3 +21,8 @@ add_test(NAME Manual.ListsTheRegistersOfTheRtl
 add_subdirectory(bench)
 add_subdirectory(prim)
 add_subdirectory(fpga)
+add_subdirectory(csr)
+add_subdirectory(buffer)
+add_subdirectory(port)
+add_subdirectory(route)
+add_subdirectory(crossbar)

@@ -22,7 +22,7 @@ struct Bits {
   u64 value = 0;
 
   constexpr Bits(u64 from = 0) : value(from) {}
-  constexpr operator u64() const { return value; }
+  constexpr operator const u64&() const { return value; }
   constexpr operator u64&() { return value; }
 };
 
@@ -76,6 +76,9 @@ std::span<std::uint8_t> bytes_of(Pin& pin) {
 
 template <typename Struct>
 requires requires(Struct fields, Visitor visitor) { fields.visit(visitor); }
-void PrintTo(Struct fields, std::ostream* out) { field_printer (*out)("", fields); }
+std::ostream& operator<<(std::ostream& out, Struct fields) {
+  field_printer(out)("", fields);
+  return out;
+}
 
 }  // namespace weir::test

@@ -7,7 +7,14 @@
 #include <map>
 #include <utility>
 
+#include "weir/wire/ethernet.hpp"
+
 namespace weir {
+namespace {
+
+constexpr std::size_t link_packet_size = 4;
+
+}  // namespace
 
 SwitchChecker::SwitchChecker(std::string name, const Hardware& hardware,
                              const SwitchSettings& settings, std::vector<Attachment> attachments,
@@ -119,7 +126,12 @@ bool SwitchChecker::in_use(PortId port, Time time) const {
 }
 
 void SwitchChecker::link_control(Direction direction, const PinFrame& seen) {
-  if (seen.frame.errored) return;
+  // A runt means nothing, and a receiver may discard what is too long: ours, beyond one beat.
+  const std::size_t size = seen.frame.bytes.size();
+  const bool right_size =
+      switch_.infiniband() ? size == link_packet_size
+                           : size >= smallest_ethernet_frame && size <= switch_.hardware.beat.count;
+  if (seen.frame.errored || !right_size) return;
   if (switch_.infiniband()) {
     if (const auto update = decode_credit_update(seen.frame)) {
       credits_.update(direction, seen, *update);

@@ -122,11 +122,15 @@ TEST_F(Credits, AnErroredPacketMayHaveBeenSentOnAnotherVl) {
   EXPECT_TRUE(passed());
 }
 
-TEST_F(Credits, ErroredAndUnknownLinkPacketsAreIgnored) {
+TEST_F(Credits, ErroredUnknownAndOverlongLinkPacketsAreIgnored) {
   Frame frame;
   encode(CreditUpdate{.vl = 3, .fccl = 3000}, frame);
   enter(0, errored(frame));
   encode(CreditUpdate{.op = 2, .vl = 3, .fccl = 3000}, frame);
+  now += cycle;
+  enter(0, frame);
+  encode(CreditUpdate{.vl = 3, .fccl = 3000}, frame);
+  frame.bytes.push_back(0);
   now += cycle;
   enter(0, frame);
   EXPECT_TRUE(passed());
@@ -250,6 +254,17 @@ TEST_F(Pauses, ANewTimeReplacesTheRunningOne) {
   pause(in, 10us, 10);
   start(out, 10us + 10 * quantum);
   EXPECT_TRUE(passed());
+}
+
+TEST_F(Pauses, OnlyAFrameFromTheShortestSizeToOneBeatPauses) {
+  Frame frame;
+  encode(PauseRequest{.priorities = 1 << 3, .quanta{0, 0, 0, 1000}}, frame);
+  for (const auto& [size, pauses] : {std::pair{59, 0U}, {65, 0U}, {60, 1U}, {64, 2U}}) {
+    frame.bytes.resize(size);
+    now += cycle;
+    enter(1, frame);
+    EXPECT_EQ(checker().pause_frames(), pauses) << size;
+  }
 }
 
 TEST_F(Pauses, APauseAfterAResumeHasANewTimeToRespond) {

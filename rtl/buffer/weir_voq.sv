@@ -53,21 +53,26 @@ module weir_voq
 
   // Dequeue.
   logic take_multicast, contested, emptied, advance;
-  queue_t match_queue;
+  queue_t unicast_queue, multicast_queue, match_queue;
   packet_t head;
+  cell_t last;
 
   always_comb begin
     {take_multicast, contested, emptied, advance, last_copy_o} = '0;
-    {match_queue, head} = '0;
+    {unicast_queue, multicast_queue, match_queue, head, last} = '0;
     share_o = '0;
     offer_o = '0;
     if (match_i.valid) begin
+      unicast_queue = queue_of(1'b0, match_i.port, match_i.lane);
+      multicast_queue = queue_of(1'b1, match_i.port, match_i.lane);
       take_multicast = multicast_q[PortBits'(match_i.port)][match_i.lane];
       contested = take_multicast && unicast_q[PortBits'(match_i.port)][match_i.lane];
       if (contested) take_multicast = prefer_multicast_q[PortBits'(match_i.port)][match_i.lane];
-      match_queue = queue_of(take_multicast, match_i.port, match_i.lane);
-      head = heads_q[match_queue];
-      share_o = '{valid: blocks_of(head.length) <= match_i.credit, lane: head.held_lane, length: head.length};
+      // Both queues are read while the choice between them is made.
+      match_queue = take_multicast ? multicast_queue : unicast_queue;
+      head = take_multicast ? heads_q[multicast_queue] : heads_q[unicast_queue];
+      last = take_multicast ? tails_q[multicast_queue] : tails_q[unicast_queue];
+      share_o = '{valid: affords(match_i.credit, head.length), lane: head.held_lane, length: head.length};
       offer_o = '{valid: 1'b1, refused: !share_o.valid, multicast: take_multicast, length: head.length};
       last_copy_o = 1'b1;
       if (take_multicast) begin
@@ -75,7 +80,7 @@ module weir_voq
           if (multicast_q[p][match_i.lane] && port_t'(p) != match_i.port) last_copy_o = 1'b0;
         end
       end
-      emptied = share_o.valid && last_copy_o && head.first == tails_q[match_queue];
+      emptied = share_o.valid && last_copy_o && head.first == last;
       advance = share_o.valid && last_copy_o && !emptied;
     end
   end

@@ -3,7 +3,7 @@
 //
 // The order is VL15, expired lanes, and then the link layer's arbiter over the lanes that are not
 // blocked. A grant is made afresh every cycle until one is accepted, and pointers move only when a
-// packet is launched_q. Packets differ in length, so an input might be busy whenever this output is
+// packet is launched. Packets differ in length, so an input might be busy whenever this output is
 // free. Hence, after `patience` packets on a lane, one grant is made in a round of its own that
 // includes busy inputs, and waits for them.
 module weir_output_scheduler
@@ -39,15 +39,15 @@ module weir_output_scheduler
 
   localparam int PortBits = $clog2(Ports);
 
-  // What a grant was made of.
+  // What a grant was made of, beside its input.
   typedef struct packed {
-    logic [PortBits-1:0] port;
     lane_t lane;
     logic discard;
     logic [4:0] vl_choice;
   } choice_t;
 
   choice_t granted_q, taken_q;
+  logic [PortBits-1:0] taken_port_q;
   share_t launched_q, vl_sent_q, ets_sent_q;
   logic [DataLanes-1:0] queued, expired;
 
@@ -80,7 +80,7 @@ module weir_output_scheduler
           refused: offer_i.refused,
           discard: taken_q.discard,
           lane: taken_q.lane,
-          origin: '{multicast: offer_i.multicast, port: port_t'(taken_q.port)},
+          origin: '{multicast: offer_i.multicast, port: port_t'(taken_port_q)},
           length: offer_i.length,
           depth: depth_o[taken_q.lane] - depth_t'(cells_of(offer_i.length, BeatBytes))
       };
@@ -124,7 +124,7 @@ module weir_output_scheduler
   logic [4:0] vl_choice;
   logic any_vl;
 
-  assign requested = room_i && !busy_q ? requested_q : '0;
+  assign requested = busy_q ? '0 : requested_q;
   assign eligible = requested[DataLanes-1:0] & ~blocked_i;
 
   weir_ets_arbiter ets_arbiter (
@@ -148,28 +148,42 @@ module weir_output_scheduler
       .choice_o     (vl_choice)
   );
 
-  // Input.
-  logic [1:0][Lanes-1:0][PortBits-1:0] pointers_q;
+  // Input. The lane and its candidates are registered, and the pick among them is made as the grant
+  // goes out: that shortens the deepest path of the switch at no cost in cycles.
+  logic [Lanes-1:0][1:0][PortBits-1:0] pointers_q;
   logic [Lanes-1:0][7:0] launches_q;
   logic [Lanes-1:0] insist_q;
-  logic discard;
-  lane_t lane;
-  logic [Ports-1:0] candidates;
-  logic [PortBits-1:0] pointer, pick;
+  logic [Ports-1:0] requesters_q, free_q, candidates;
+  logic [1:0][PortBits-1:0] pointer_q;
+  logic [PortBits-1:0] pick;
+  blocks_t balance_q;
+  logic granting_q, insisting_q, metered_q;
+
+  always_ff @(posedge clk_i) begin
+    granting_q <= 1'b0;
+    if (requested != '0 && room_i && !rst_i) begin
+      automatic logic management = requested[ManagementLane];
+      automatic logic discard = !management && (requested[DataLanes-1:0] & expired) != '0;
+      automatic lane_t lane = {1'b0, infiniband_i ? vl_lane : ets_lane};
+      if (discard) for (int l = 0; l < DataLanes; l++) if (requested[l] && expired[l]) lane = lane_t'(l);
+      if (management) lane = ManagementLane;
+
+      granting_q <= management || discard || (infiniband_i ? any_vl : eligible != '0);
+      granted_q <= '{lane: lane, discard: discard, vl_choice: vl_choice};
+      for (int p = 0; p < Ports; p++) requesters_q[p] <= requests_q[p][lane];
+      free_q <= ~input_busy_q;
+      insisting_q <= insist_q[lane];
+      pointer_q <= pointers_q[lane];
+      metered_q <= infiniband_i && !discard && !management;
+      balance_q <= balance_i[vl_lane];
+    end
+  end
 
   always_comb begin
-    {lane, discard, candidates, pointer} = '0;
-    if (requested != '0) begin
-      discard = !requested[ManagementLane] && (requested[DataLanes-1:0] & expired) != '0;
-      lane = {1'b0, infiniband_i ? vl_lane : ets_lane};
-      if (discard) for (int l = 0; l < DataLanes; l++) if (requested[l] && expired[l]) lane = lane_t'(l);
-      if (requested[ManagementLane]) lane = ManagementLane;
-
-      if (requested[ManagementLane] || discard || (infiniband_i ? any_vl : eligible != '0)) begin
-        for (int p = 0; p < Ports; p++) candidates[p] = requests_q[p][lane];
-        if (!insist_q[lane] && (candidates & ~input_busy_q) != '0) candidates &= ~input_busy_q;
-      end
-      pointer = pointers_q[insist_q[lane]][lane];
+    candidates = '0;
+    if (granting_q) begin
+      candidates = requesters_q;
+      if (!insisting_q && (requesters_q & free_q) != '0) candidates &= free_q;
     end
   end
 
@@ -177,27 +191,28 @@ module weir_output_scheduler
       .N(Ports)
   ) next_input (
       .request_i(candidates),
-      .last_i   (pointer),
+      .last_i   (pointer_q[insisting_q]),
       .pick_o   (pick)
   );
 
+  always_comb begin
+    grant_o = '0;
+    if (granting_q) begin
+      grant_o = '{valid: 1'b1, port: port_t'(pick), lane: granted_q.lane,
+                  credit: metered_q ? spendable(balance_q) : '1};
+    end
+  end
+
   always_ff @(posedge clk_i) begin
-    grant_o.valid <= 1'b0;
     if (rst_i) begin
-      {pointers_q, launches_q, insist_q, taken_q} <= '0;
+      {pointers_q, launches_q, insist_q, taken_q, taken_port_q} <= '0;
     end else begin
-      if (candidates != '0) begin
-        automatic logic free = !infiniband_i || discard || lane == ManagementLane;
-        grant_o <= '{valid: 1'b1, port: port_t'(pick), lane: lane,
-                     credit: free ? '1 : spendable(balance_i[lane[2:0]])};
-        granted_q <= '{port: pick, lane: lane, discard: discard, vl_choice: vl_choice};
-      end
       // The last grant before the output turns busy is the one that was accepted.
-      if (grant_o.valid && !busy_q) taken_q <= granted_q;
+      if (granting_q && !busy_q) {taken_q, taken_port_q} <= {granted_q, pick};
       if (launched_q.valid) begin
         automatic logic insisted = insist_q[taken_q.lane];
         automatic logic [7:0] launches = insisted ? '0 : launches_q[taken_q.lane] + 1;
-        pointers_q[insisted][taken_q.lane] <= taken_q.port;
+        pointers_q[taken_q.lane][insisted] <= taken_port_q;
         launches_q[taken_q.lane] <= launches;
         insist_q[taken_q.lane] <= launches >= cfg_i.patience;
       end

@@ -19,7 +19,7 @@ module weir_vl_table
 );
 
   logic [VlTableEntries-1:0] ready;
-  logic [3:0] entry_q, next;
+  logic [3:0] entry_q;
   logic [7:0] left_q;
 
   always_comb begin
@@ -29,16 +29,16 @@ module weir_vl_table
     end
   end
 
+  // While the present entry has weight left, the search starts with it.
   weir_round_robin #(
       .N(VlTableEntries)
   ) next_entry (
       .request_i(ready),
-      .last_i   (entry_q),
-      .pick_o   (next)
+      .last_i   (entry_q - 4'(left_q != 0)),
+      .pick_o   (entry_o)
   );
 
-  assign any_o   = ready != '0;
-  assign entry_o = ready[entry_q] && left_q != 0 ? entry_q : next;
+  assign any_o = ready != '0;
 
   always_ff @(posedge clk_i) begin
     if (rst_i) begin

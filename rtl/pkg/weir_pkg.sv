@@ -231,6 +231,11 @@ package weir_pkg;
     return blocks_t'((32'(length) + 2 + 63) / 64);
   endfunction
 
+  // blocks_of(length) <= credit, with no adder after `length`.
+  function automatic logic affords(blocks_t credit, length_t length);
+    return int'(length) <= 64 * int'(credit) - 2;
+  endfunction
+
   function automatic blocks_t spendable(blocks_t balance);
     return balance <= blocks_t'(CreditCapBlocks) ? balance : '0;
   endfunction

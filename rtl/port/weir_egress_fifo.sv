@@ -25,16 +25,16 @@ module weir_egress_fifo #(
   logic [$clog2(Depth)-1:0] write_q, read_q;
   logic fetch;
 
-  assign cells_o = write_q - read_q;
-  assign fetch   = cells_o != 0 && (!head_o || pop_i);
+  assign fetch = cells_o != 0 && (!head_o || pop_i);
 
   always_ff @(posedge clk_i) begin
     if (rst_i) begin
-      {write_q, read_q} <= '0;
+      {write_q, read_q, cells_o} <= '0;
       head_o <= 1'b0;
     end else begin
       if (push_i) write_q <= write_q + 1;
       if (fetch) read_q <= read_q + 1;
+      if (push_i != fetch) cells_o <= push_i ? cells_o + 1 : cells_o - 1;
       head_o <= fetch || (head_o && !pop_i);
     end
   end

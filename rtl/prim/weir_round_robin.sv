@@ -13,14 +13,15 @@ module weir_round_robin #(
     for (int i = N - 1; i >= 0; i--) if (request[i]) lowest = $clog2(N)'(i);
   endfunction
 
-  function automatic logic [N-1:0] preferred(logic [N-1:0] request, logic [$clog2(N)-1:0] last);
+  function automatic logic [$clog2(N)-1:0] first_after(logic [N-1:0] request, logic [$clog2(N)-1:0] last);
     logic [N-1:0] later = request & (~N'(1) << last);
-    return later != '0 ? later : request;
+    if (later != '0) return lowest(later);
+    return lowest(request);
   endfunction
 
   always_comb begin
     pick_o = '0;
-    if (request_i != '0) pick_o = lowest(preferred(request_i, last_i));
+    if (request_i != '0) pick_o = first_after(request_i, last_i);
   end
 
 endmodule

@@ -1,0 +1,205 @@
+#include "weir/synth/synth.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <future>
+#include <nlohmann/json.hpp>
+#include <regex>
+#include <sstream>
+
+#include "weir/synth/design.hpp"
+#include "weir/synth/yosys.hpp"
+#include "weir/tools/process.hpp"
+#include "weir/wire/input_error.hpp"
+
+namespace weir {
+namespace {
+
+using Parts = std::vector<Part>;
+
+constexpr double block_ram_bytes = 36 * 1024 / 8.0;
+
+Parts elaborate(const SynthSettings& settings, const std::filesystem::path& work) {
+  std::string script = "read_slang --ignore-assertions --keep-hierarchy -F rtl/weir.f";
+  for (const auto& [name, value] : settings.parameters) {
+    script += fmt::format(" -G {}={}", name, value);
+  }
+  script += fmt::format(" --top {}\n", settings.top);
+  script += "opt_clean\ncheck -assert\ntee -q -o modules.txt ls\nwrite_rtlil design.il\n";
+  run_yosys(work, "elaborate", script);
+  return find_parts(read_text(work / "modules.txt"));
+}
+
+// Yosys reads brackets in a name as a pattern.
+std::string pattern_for(std::string instance) {
+  std::ranges::replace(instance, '[', '?');
+  std::ranges::replace(instance, ']', '?');
+  return instance;
+}
+
+// Loads the design with every instance of a part but the first as a black box.
+std::string first_instances(const Parts& parts) {
+  std::string script = "read_rtlil design.il\n";
+  for (const Part& part : parts) {
+    for (std::size_t i = 1; i < part.instances.size(); ++i) {
+      script += fmt::format("blackbox {}\n", pattern_for(part.instances[i]));
+    }
+  }
+  return script;
+}
+
+std::string apart(const Parts& parts) {
+  std::string script = first_instances(parts);
+  for (const Part& part : parts) {
+    script +=
+        fmt::format("setattr -mod -set keep_hierarchy 1 {}\n", pattern_for(part.instances[0]));
+  }
+  return script;
+}
+
+// A path ends at a RAM as it does at a flip-flop, and a large RAM would never finish mapping.
+std::string depth_steps(const std::string& top) {
+  return fmt::format(
+      "blackbox weir_ram$*\nsynth -flatten -lut 6 -top {}\ndelete t:* t:$* %d\nltp -noff\n", top);
+}
+
+Area area_of(const nlohmann::json& cells) {
+  static const std::map<std::string, unsigned> ram_luts{
+      {"SRL16E", 1},    {"SRLC32E", 1},    {"RAM32X1S", 1},  {"RAM64X1S", 1},  {"RAM32X1D", 2},
+      {"RAM64X1D", 2},  {"RAM128X1S", 2},  {"RAM128X1D", 4}, {"RAM256X1S", 4}, {"RAM32M", 4},
+      {"RAM64M", 4},    {"RAM256X1D", 8},  {"RAM512X1S", 8}, {"RAM32M16", 8},  {"RAM64M8", 8},
+      {"RAM64X8SW", 8}, {"RAM32X16DR8", 8}};
+  Area area;
+  for (const auto& [type, number] : cells.items()) {
+    const auto count = number.get<std::uint64_t>();
+    if (type.starts_with("LUT") || type == "INV") area.luts += count;
+    if (ram_luts.contains(type)) area.ram_luts += count * ram_luts.at(type);
+    if (type.starts_with("FD")) area.flip_flops += count;
+    if (type.starts_with("LD")) area.latches += count;
+    if (type.starts_with("DSP")) area.dsps += count;
+    if (type.starts_with("RAMB")) area.block_rams += count * (type == "RAMB18E2" ? 0.5 : 1.0);
+  }
+  return area;
+}
+
+void add(Area& total, const Area& area, unsigned count) {
+  total.luts += count * area.luts;
+  total.ram_luts += count * area.ram_luts;
+  total.flip_flops += count * area.flip_flops;
+  total.latches += count * area.latches;
+  total.dsps += count * area.dsps;
+  total.block_rams += count * area.block_rams;
+}
+
+struct LongestPath {
+  unsigned length = 0;
+  std::string from, to;
+};
+
+// By module, from the output of `ltp`.
+std::map<std::string, LongestPath> longest_paths(const std::string& log) {
+  const std::regex title{R"(Longest topological path in (\S+) \(length=(\d+)\):)"};
+  const std::regex step{R"( +(\d+|ff): \\?(\S+).*)"};
+  std::map<std::string, LongestPath> paths;
+  LongestPath* path = nullptr;
+  std::istringstream lines{log.substr(log.rfind("Executing LTP pass"))};
+  for (std::string line; std::getline(lines, line);) {
+    if (std::smatch match; std::regex_match(line, match, title)) {
+      path = &paths[match[1]];
+      path->length = std::stoul(match[2]);
+    } else if (path != nullptr && std::regex_match(line, match, step)) {
+      if (path->from.empty()) path->from = match[2];
+      path->to = match[2];
+    }
+  }
+  return paths;
+}
+
+void judge(SynthReport& report) {
+  const SynthSettings& settings = report.settings;
+  const auto buffer = settings.parameters.find("BufferBytes");
+  for (const BlockFigures& block : report.blocks) {
+    if (block.area.latches != 0) {
+      report.failures.push_back(
+          fmt::format("{} has {} bits of latch", block.module, block.area.latches));
+    }
+    if (block.module == "weir_input_buffer" && buffer != settings.parameters.end() &&
+        block.area.block_rams * block_ram_bytes < static_cast<double>(buffer->second)) {
+      report.failures.push_back(
+          fmt::format("packet memory is not block RAM: {} blocks cannot hold {} bytes",
+                      block.area.block_rams, buffer->second));
+    }
+  }
+  if (settings.max_depth && report.depth > *settings.max_depth) {
+    report.failures.push_back(
+        fmt::format("the logic is {} levels deep, above {}", report.depth, *settings.max_depth));
+  }
+}
+
+}  // namespace
+
+SynthSettings settings_for(const std::string& top, unsigned ports, unsigned width_bits,
+                           std::optional<Bytes> buffer) {
+  SynthSettings settings{
+      .rtl = source_folder() / "rtl", .top = top, .parameters = {{"Width", width_bits}}};
+  if (top == "weir_port") return settings;
+  if (top != "weir_switch" && top != "weir_axi_switch") {
+    throw InputError(
+        fmt::format("--top is \"{}\"; use weir_switch, weir_axi_switch or weir_port", top));
+  }
+  settings.parameters["Ports"] = ports;
+  settings.parameters["BufferBytes"] = std::bit_ceil(buffer.value_or(Bytes{1 << 20}).count);
+  return settings;
+}
+
+SynthReport synthesise(const SynthSettings& settings) {
+  const std::filesystem::path work = settings.out / "synth";
+  try {
+    std::filesystem::create_directories(work);
+    std::filesystem::remove(settings.out / "synth.json");
+    // Through a link, so that Yosys's scripts need not quote a path.
+    if (is_symlink(work / "rtl")) std::filesystem::remove(work / "rtl");
+    std::filesystem::create_directory_symlink(absolute(settings.rtl), work / "rtl");
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw InputError(fmt::format("cannot write in {}: {}", work.string(), error.code().message()));
+  }
+  const Parts parts = elaborate(settings, work);
+
+  const auto start = [&](const char* name, const std::string& script) {
+    return std::async(std::launch::async, run_yosys, work, name, script);
+  };
+  auto mapped =
+      start("area", apart(parts) + fmt::format("synth_xilinx -family xcup -flatten -noiopad "
+                                               "-noclkbuf -top {}\n"
+                                               "tee -q -o area.json stat -json\n",
+                                               settings.top));
+  auto each = start("block-depth", apart(parts) + depth_steps(settings.top));
+  auto whole = start("depth", first_instances(parts) + depth_steps(settings.top));
+
+  mapped.get();
+  const auto statistics = nlohmann::json::parse(read_text(work / "area.json"));
+  auto depths = longest_paths(each.get());
+  const LongestPath longest = longest_paths(whole.get()).at(settings.top);
+
+  SynthReport report{.settings = settings,
+                     .yosys_version = statistics.at("creator"),
+                     .depth = longest.length,
+                     .path_from = longest.from,
+                     .path_to = longest.to};
+  for (const Part& part : parts) {
+    const std::string& first = part.instances.front();
+    const BlockFigures& block = report.blocks.emplace_back(BlockFigures{
+        .name = part.name.empty() ? "top" : part.name,
+        .module = part.module,
+        .count = static_cast<unsigned>(part.instances.size()),
+        .area = area_of(statistics.at("modules").at('\\' + first).at("num_cells_by_type")),
+        .depth = depths[first].length});
+    add(report.total, block.area, block.count);
+  }
+  judge(report);
+  write_text(settings.out / "synth.json", synth_json(report));
+  return report;
+}
+
+}  // namespace weir

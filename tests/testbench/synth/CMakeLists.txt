@@ -1,0 +1,1 @@
+weir_test(synth SOURCES synth_test.cpp LIBRARIES weir::synth weir::tools weir_scratch_folder)

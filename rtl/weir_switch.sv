@@ -2,7 +2,8 @@
 //
 // Receive is valid only, so nothing can hold a sender back but the link's own flow control.
 // Transmit is valid/ready. `now_i` counts cycles. While `idle_o` is set the clock may stop, until
-// the next received beat or register access, or until `now_i` reaches one of `wake_o`.
+// the next received beat or register access, or until `now_i` reaches one of `wake_o`. A reset
+// lasts at least two cycles.
 //
 // This module is wires only. The simulator makes the same connections in sliced_model.hpp.
 module weir_switch

@@ -64,6 +64,9 @@ module weir_admission
       automatic length_t bound = bounded ? padded : cfg_i.max_frame_bytes;
       automatic length_t so_far = (beat_i.sop ? '0 : so_far_q) + length_t'(beat_i.bytes);
       automatic logic overrun = !beat_i.eop && so_far >= bound;
+      // Bytes past a frame's end mean nothing, so a frame that ends before its EtherType is a runt.
+      automatic logic typeless = !cfg_i.infiniband && beat_i.sop && beat_i.bytes < 14;
+      automatic logic control = header_i.control && !typeless;
       automatic rx_beat_t beat = beat_o;
 
       if (beat_i.sop) begin
@@ -85,7 +88,7 @@ module weir_admission
         beat.number = number_q;
       end
 
-      beat.valid = !header_i.control && !swallowing_q;
+      beat.valid = !control && !swallowing_q;
       beat.sop = beat_i.sop;
       beat.eop = beat_i.eop || overrun;
       beat.bytes = beat_i.bytes;

@@ -1,11 +1,15 @@
 // One port with both link layers, parsing, admission and marking. It knows nothing of buffers or
 // crossbars, and stands alone in front of any switch core that keeps this contract:
 //
-// - Receive is valid only. The core stores every frame that is `admitted`, and in the end gives its
-//   length back on `sent_i` or `discarded_i`, at least a cycle after its last beat.
-// - The core launches a packet only if it saw `room_o`, its lane not in `blocked_o` and its cost
-//   within `balance_o`, at most three cycles before and after the last launch had shown there.
-// - A packet's first beat comes two cycles after its launch, and the rest no slower than the link.
+// - `now_i` counts cycles, and `configured_i` pulses after reset and after each change of `cfg_i`.
+// - Receive is valid only. The core stores every frame that is `admitted`, and passes none on as good
+//   whose last beat has `drop`. Either way it gives that beat's `lane` and `length` back, on `sent_i` or
+//   `discarded_i`, at least a cycle after it.
+// - The core launches a packet only if it saw `room_o` and the lane not in `blocked_o`, and on an
+//   InfiniBand data VL `blocks_of(length) <= spendable(balance_o[lane])`. That look is at most three cycles
+//   old, and later than the last launch. Launches are at least two cycles apart.
+// - A packet's first beat comes two cycles after its launch and after the last packet's last beat, and
+//   the rest no slower than the link.
 module weir_port
   import weir_pkg::*;
 #(
@@ -15,7 +19,6 @@ module weir_port
     input logic      rst_i,
     input cycles_t   now_i,
     input link_cfg_t cfg_i,
-    // Pulses after `cfg_i` has changed.
     input logic      configured_i,
 
     input  beat_t             rx_i,

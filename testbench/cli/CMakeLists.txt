@@ -1,6 +1,6 @@
 weir_library(cli SOURCES commands.cpp progress_line.cpp
              PUBLIC weir::fabric weir::regress
-             PRIVATE weir::examples)
+             PRIVATE weir::examples weir::synth)
 
 add_executable(weir main.cpp)
 target_link_libraries(weir PRIVATE weir::cli CLI11::CLI11 PkgConfig::systemc)

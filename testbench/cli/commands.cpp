@@ -9,6 +9,7 @@
 #include "weir/examples/examples.hpp"
 #include "weir/fabric/simulate.hpp"
 #include "weir/results/output_folder.hpp"
+#include "weir/synth/synth.hpp"
 #include "weir/trace/inspect.hpp"
 #include "weir/wire/input_error.hpp"
 #include "weir/wire/quantity.hpp"
@@ -83,6 +84,24 @@ bool regress_command(const RegressOptions& options) {
   const RegressOutcome outcome = regress(options, std::cerr);
   print(outcome.summary);
   return outcome.passed;
+}
+
+bool synth_command(const SynthArguments& arguments) {
+  for (const std::string& override : arguments.overrides) {
+    if (!override.starts_with("switch.hardware.") && !override.starts_with("switch.buffer")) {
+      throw InputError(fmt::format(
+          "--set {}: only switch.hardware.* and switch.buffer change the hardware", override));
+    }
+  }
+  const SwitchSection section = parse_scenario("", {.overrides = arguments.overrides}).switches;
+  SynthSettings settings = settings_for(arguments.top, section.hardware_ports.value_or(8),
+                                        section.hardware_width, section.buffer);
+  settings.out = arguments.out;
+  settings.max_depth = arguments.max_depth;
+  const SynthReport report =
+      synthesise(settings, [](const std::string& step) { std::cerr << "weir: " << step << '\n'; });
+  print(synth_summary(report));
+  return report.failures.empty();
 }
 
 void inspect_command(const std::vector<std::string>& files, bool json) {

@@ -20,11 +20,21 @@ struct RunArguments {
   std::optional<std::string> waves;
 };
 
+struct SynthArguments {
+  /// KEY=VALUE, as in a scenario.
+  std::vector<std::string> overrides;
+  std::string top = "weir_switch", out = "weir-out";
+  std::optional<unsigned> max_depth;
+};
+
 /// `weir run` and `weir replay`; true if every check held. `program` is how weir was called.
 bool run_command(const RunArguments& arguments, const std::string& program);
 
 /// True if the regression passed.
 bool regress_command(const RegressOptions& options);
+
+/// True if the design has no latch, its packet memory is block RAM, and it is not too deep.
+bool synth_command(const SynthArguments& arguments);
 
 void inspect_command(const std::vector<std::string>& files, bool json);
 

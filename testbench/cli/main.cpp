@@ -11,13 +11,20 @@ namespace {
 
 enum ExitStatus { all_held = 0, check_failed = 1, bad_input = 2 };
 
+void add_repeatable(CLI::App& command, const char* name, std::vector<std::string>& values,
+                    const char* type, const char* help) {
+  command.add_option(name, values, help)->type_name(type)->allow_extra_args(false)->take_all();
+}
+
+template <typename Path>
+void add_out(CLI::App& command, Path& out) {
+  command.add_option("--out", out, "Where results go (default weir-out)")->type_name("DIR");
+}
+
 void add_run_options(CLI::App& command, weir::RunArguments& arguments) {
-  command.add_option("--set", arguments.amendments.overrides, "Change a scenario key; repeatable")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false)
-      ->take_all();
-  command.add_option("--out", arguments.out, "Where results go (default weir-out)")
-      ->type_name("DIR");
+  add_repeatable(command, "--set", arguments.amendments.overrides, "KEY=VALUE",
+                 "Change a scenario key; repeatable");
+  add_out(command, arguments.out);
   command.add_option("--seed", arguments.amendments.seed, "Set run.seed")->type_name("N");
   command.add_flag("--pcap", arguments.pcap, "Capture every link into DIR/pcap/");
   command.add_option("--waves", arguments.waves, "Dump that span of time into DIR/waves.fst")
@@ -33,22 +40,19 @@ void add_files(CLI::App& command, std::vector<std::string>& files) {
 }
 
 void add_regress_options(CLI::App& command, weir::RegressOptions& options) {
-  const auto repeatable = [&](const char* name, auto& values, const char* type, const char* help) {
-    return command.add_option(name, values, help)
-        ->type_name(type)
-        ->allow_extra_args(false)
-        ->take_all();
-  };
   command.add_option("--seeds", options.seeds, "Run each random test with N seeds (default 1)")
       ->type_name("N");
   command.add_option("--seed", options.first_seed, "The first seed (default 1)")->type_name("N");
   command.add_option("--shard", options.shard, "Run the Kth of N parts, counting from 1")
       ->type_name("K/N");
-  repeatable("--set", options.overrides, "KEY=VALUE", "Set switch.hardware.ports or .width");
+  add_repeatable(command, "--set", options.overrides, "KEY=VALUE",
+                 "Set switch.hardware.ports or .width");
   command.add_option("--plan", options.plan, "The test plan (default tests/plan.toml)")
       ->type_name("FILE");
-  repeatable("--feature", options.features, "NAME", "Run only that feature; repeatable");
-  repeatable("--test", options.tests, "NAME", "Run only that test or proof; repeatable");
+  add_repeatable(command, "--feature", options.features, "NAME",
+                 "Run only that feature; repeatable");
+  add_repeatable(command, "--test", options.tests, "NAME",
+                 "Run only that test or proof; repeatable");
   command.add_option("--waves", options.waves, "Dump those cycles of one test into DIR/test.fst")
       ->type_name("FROM:TO");
   command.add_option("--build", options.build, "Run the tests of that build folder as they stand")
@@ -62,7 +66,17 @@ void add_regress_options(CLI::App& command, weir::RegressOptions& options) {
   for (CLI::Option* option : of_a_run) {
     if (option != command.get_help_ptr()) merge->excludes(option);
   }
-  command.add_option("--out", options.out, "Where results go (default weir-out)")->type_name("DIR");
+  add_out(command, options.out);
+}
+
+void add_synth_options(CLI::App& command, weir::SynthArguments& arguments) {
+  add_repeatable(command, "--set", arguments.overrides, "KEY=VALUE",
+                 "Set switch.hardware.ports or .width, or switch.buffer");
+  command.add_option("--top", arguments.top, "weir_switch (default), weir_axi_switch or weir_port")
+      ->type_name("MODULE");
+  command.add_option("--max-depth", arguments.max_depth, "Fail above N levels of LUTs")
+      ->type_name("N");
+  add_out(command, arguments.out);
 }
 
 ExitStatus run_command_line(int argc, char** argv) {
@@ -106,6 +120,11 @@ ExitStatus run_command_line(int argc, char** argv) {
   add_regress_options(regress, regression);
   regress.footer("Example: weir regress --seeds 20 --shard 1/4 --out shard1");
 
+  weir::SynthArguments synthesis;
+  CLI::App& synth = *app.add_subcommand("synth", "Give the RTL's area and logic depth, with Yosys");
+  add_synth_options(synth, synthesis);
+  synth.footer("Example: weir synth --set switch.hardware.ports=4 --set switch.buffer=64KiB");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
@@ -122,6 +141,7 @@ ExitStatus run_command_line(int argc, char** argv) {
 
   if (run || replay) return weir::run_command(arguments, argv[0]) ? all_held : check_failed;
   if (regress) return weir::regress_command(regression) ? all_held : check_failed;
+  if (synth) return weir::synth_command(synthesis) ? all_held : check_failed;
   if (inspect) {
     weir::inspect_command(files, json);
   } else if (examples) {

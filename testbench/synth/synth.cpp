@@ -153,7 +153,8 @@ SynthSettings settings_for(const std::string& top, unsigned ports, unsigned widt
   return settings;
 }
 
-SynthReport synthesise(const SynthSettings& settings) {
+SynthReport synthesise(const SynthSettings& settings,
+                       const std::function<void(const std::string&)>& tell) {
   const std::filesystem::path work = settings.out / "synth";
   try {
     std::filesystem::create_directories(work);
@@ -165,6 +166,8 @@ SynthReport synthesise(const SynthSettings& settings) {
     throw InputError(fmt::format("cannot write in {}: {}", work.string(), error.code().message()));
   }
   const Parts parts = elaborate(settings, work);
+  if (tell)
+    tell(fmt::format("synthesising, which takes minutes; the logs are in {}", work.string()));
 
   const auto start = [&](const char* name, const std::string& script) {
     return std::async(std::launch::async, run_yosys, work, name, script);

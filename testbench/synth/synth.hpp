@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -59,8 +60,10 @@ struct SynthReport {
   std::vector<std::string> failures;
 };
 
-/// Takes minutes. Throws InputError if Yosys cannot be had or refuses the design.
-SynthReport synthesise(const SynthSettings& settings);
+/// Takes minutes, and says so to `tell`. Throws InputError if Yosys cannot be had or refuses the
+/// design.
+SynthReport synthesise(const SynthSettings& settings,
+                       const std::function<void(const std::string&)>& tell = {});
 
 std::string synth_summary(const SynthReport& report);
 std::string synth_json(const SynthReport& report);

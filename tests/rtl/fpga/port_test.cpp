@@ -67,7 +67,7 @@ TEST_P(PortOnEitherLink, SendsEachFrameWithWhatItsOwnLaunchSaid) {
                         .valid = 1});
   }
   step(100);
-  EXPECT_TRUE(events == expected);
+  EXPECT_EQ(events, expected);
   ASSERT_EQ(data.size(), frames.size());
   for (std::size_t i = 0; i < frames.size(); ++i) {
     EXPECT_EQ(data[i].frame.bytes, frames[i].bytes);

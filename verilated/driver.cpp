@@ -38,9 +38,10 @@ class PortProgrammer {
     set(Register::max_frame_bytes, settings_.max_frame.count);
     set(Register::egress_slack_cells, egress_slack_cells);
     set(Register::patience, patience_packets);
+    // A link may slow down under a frame that is being cut through, so its lowest rate counts.
     for (std::size_t output = 0; output < links_.size(); ++output) {
       set(Register::cut_through, output,
-          settings_.cut_through && links_[output].rate <= link_.rate);
+          settings_.cut_through && links_[output].rate <= link_.slowest());
     }
     buffer();
     if (settings_.link == LinkType::infiniband) {

@@ -5,14 +5,20 @@
 
 namespace weir {
 
+void WireTimes::follow(const LinkSettings& link, Time start) {
+  if (link.rate_at(start) == rate) return;
+  rate = link.rate_at(start);
+  beat = rate.time_for(link.beat);
+  preamble = rate.time_for(link.preamble());
+  delimiter = rate.time_for(Bytes{link.type == LinkType::infiniband ? 2U : 0U});
+}
+
 ReceiveMac::ReceiveMac(PortId port, const PortPins& pins, Channel& channel, PinObserver& observer)
     : port_(port),
       pins_(pins),
       channel_(channel),
       observer_(observer),
-      beat_bytes_(channel.settings().beat.count),
-      beat_wire_time_(channel.settings().rate.time_for(channel.settings().beat)),
-      preamble_time_(channel.settings().rate.time_for(channel.settings().preamble())) {}
+      beat_bytes_(channel.settings().beat.count) {}
 
 void ReceiveMac::poll() {
   if (flight_ != nullptr) return;
@@ -20,12 +26,13 @@ void ReceiveMac::poll() {
   if (next == nullptr || !next->complete()) return;
   flight_ = next;
   offset_ = 0;
-  bytes_in_ = next->start + channel_.settings().delay + preamble_time_;
+  wire_.follow(channel_.settings(), next->start);
+  bytes_in_ = next->start + channel_.settings().delay + wire_.preamble;
   plan_beat();
 }
 
 void ReceiveMac::plan_beat() {
-  bytes_in_ += beat_wire_time_;
+  bytes_in_ += wire_.beat;
   const bool last = offset_ + beat_bytes_ >= flight_->frame.bytes.size();
   due_ = last ? flight_->arrival : bytes_in_;
 }
@@ -78,11 +85,7 @@ TransmitMac::TransmitMac(PortId port, const PortPins& pins, Channel& channel, Pi
       pins_(pins),
       channel_(channel),
       observer_(observer),
-      period_(channel.settings().beat_time),
-      beat_wire_time_(channel.settings().rate.time_for(channel.settings().beat)),
-      preamble_time_(channel.settings().rate.time_for(channel.settings().preamble())),
-      delimiter_time_(channel.settings().rate.time_for(
-          Bytes{channel.settings().type == LinkType::infiniband ? 2U : 0U})) {}
+      period_(channel.settings().beat_time) {}
 
 void TransmitMac::append_beat(Frame& frame) const {
   const unsigned bits = *pins_.tx;
@@ -96,14 +99,15 @@ void TransmitMac::take_beat(Time edge) {
     const Time start = std::max(edge, channel_.free_at());
     frame_ = &channel_.open(start);
     first_beat_ = edge;
-    needed_ = start + preamble_time_;
+    wire_.follow(channel_.settings(), start);
+    needed_ = start + wire_.preamble;
     underran_ = false;
-  } else if (edge > needed_ + delimiter_time_ && !underran_) {
+  } else if (edge > needed_ + wire_.delimiter && !underran_) {
     underran_ = true;
     observer_.underran(port_, edge);
   }
   append_beat(*frame_);
-  needed_ += beat_wire_time_;
+  needed_ += wire_.beat;
   ready_after_ = needed_ - 2 * period_;
 
   if ((*pins_.tx & beat::eop) != 0) {

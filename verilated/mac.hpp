@@ -10,6 +10,17 @@
 
 namespace weir {
 
+/// The times on the wire that a MAC works with, at the rate of its current frame.
+struct WireTimes {
+  Rate rate;
+  Time beat{}, preamble{};
+  /// A last beat that is cut through waits for the incoming CRC. Ethernet's preamble covers that,
+  /// and on InfiniBand the start delimiter does, which framing does not count.
+  Time delimiter{};
+
+  void follow(const LinkSettings& link, Time start);
+};
+
 /// Gives the switch each beat at the first edge after its bytes have arrived, and a frame's last
 /// beat once its CRC has.
 class ReceiveMac {
@@ -46,7 +57,7 @@ class ReceiveMac {
   Channel& channel_;
   PinObserver& observer_;
   std::size_t beat_bytes_;
-  Time beat_wire_time_, preamble_time_;
+  WireTimes wire_;
 
   const Flight* flight_ = nullptr;
   std::size_t offset_ = 0;
@@ -85,10 +96,8 @@ class TransmitMac {
   PortPins pins_;
   Channel& channel_;
   PinObserver& observer_;
-  Time period_, beat_wire_time_, preamble_time_;
-  /// A last beat that is cut through waits for the incoming CRC. Ethernet's preamble covers that,
-  /// and on InfiniBand the start delimiter does, which framing does not count.
-  Time delimiter_time_;
+  Time period_;
+  WireTimes wire_;
 
   Frame* frame_ = nullptr;
   Time ready_after_{-1}, needed_{}, first_beat_{};

@@ -36,8 +36,8 @@ class Switch : public sc_core::sc_module {
   /// switch's own.
   std::vector<std::vector<Frame>> train(const std::vector<std::vector<Frame>>& from_peers);
 
-  /// Leaves out the keep-alives before `time`, which lies on every link's keep-alive grid. The
-  /// switch must hold no packet.
+  /// Leaves out the keep-alives before `time`, which lies on every link's keep-alive grid. No
+  /// packet may be able to move or outlive its lifetime before then.
   void rest_until(Time time);
 
   /// Runs ahead no further than the last edge before `time`, so that a run which ends there finds

@@ -1,1 +1,2 @@
-weir_library(link SOURCES channel.cpp headroom.cpp kernel.cpp PUBLIC weir::wire PkgConfig::systemc)
+weir_library(link SOURCES channel.cpp headroom.cpp kernel.cpp link_faults.cpp
+             PUBLIC weir::wire PkgConfig::systemc)

@@ -21,15 +21,16 @@ Frame& Channel::open(Time start) {
 void Channel::close() {
   Flight& flight = flights_.back();
   const std::size_t size = flight.frame.bytes.size();
-  free_at_ = flight.start + settings_.occupancy(size);
-  flight.arrival = flight.start + settings_.rate.time_for(settings_.framed(size)) + settings_.delay;
+  const Rate rate = settings_.rate_at(flight.start);
+  free_at_ = flight.start + settings_.occupancy(size, rate);
+  flight.arrival = flight.start + rate.time_for(settings_.framed(size)) + settings_.delay;
   if (flight.frame.link_packet) --frames_;
   for (const Tap& tap : send_taps_) tap(flight);
 
   if (const Fate fate = fault_ ? fault_(flight) : Fate::intact; fate != Fate::intact) {
-    ++losses_;
+    if (fate != Fate::lost_uncounted) ++losses_;
     flight.frame.errored = true;
-    flight.lost = fate == Fate::lost;
+    flight.lost = fate != Fate::corrupted;
   }
   if (alarm_ != nullptr && wake_on_ == WakeOn::tail) alarm_->ring_at(flight.arrival);
 }

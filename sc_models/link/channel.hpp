@@ -24,7 +24,8 @@ struct Flight {
   bool complete() const { return arrival != never; }
 };
 
-enum class Fate : std::uint8_t { intact, corrupted, lost };
+/// `lost_uncounted` is for a frame that nobody misses, such as a keep-alive that says nothing new.
+enum class Fate : std::uint8_t { intact, corrupted, lost, lost_uncounted };
 
 /// One direction of a link.
 class Channel {
@@ -32,7 +33,7 @@ class Channel {
   enum class WakeOn : std::uint8_t { head, tail };
   using Tap = std::function<void(const Flight&)>;
 
-  explicit Channel(const LinkSettings& settings) : settings_(settings) {}
+  explicit Channel(LinkSettings settings) : settings_(std::move(settings)) {}
   const LinkSettings& settings() const { return settings_; }
 
   /// The earliest start of the next frame.
@@ -55,7 +56,7 @@ class Channel {
   std::uint64_t losses() const { return losses_; }
 
   /// Decides each frame's fate when it is closed.
-  void set_fault(std::function<Fate(const Flight&)> fault) { fault_ = std::move(fault); }
+  void set_fault(std::function<Fate(Flight&)> fault) { fault_ = std::move(fault); }
   /// Taps see a frame when it is closed, and when the receiver takes it.
   void on_send(Tap tap) { send_taps_.push_back(std::move(tap)); }
   void on_delivery(Tap tap) { delivery_taps_.push_back(std::move(tap)); }
@@ -70,7 +71,7 @@ class Channel {
   std::uint64_t frames_ = 0, losses_ = 0;
   Alarm* alarm_ = nullptr;
   WakeOn wake_on_ = WakeOn::tail;
-  std::function<Fate(const Flight&)> fault_;
+  std::function<Fate(Flight&)> fault_;
   std::vector<Tap> send_taps_, delivery_taps_;
 };
 

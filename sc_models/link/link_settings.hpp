@@ -3,11 +3,18 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <vector>
 
 #include "weir/wire/frame.hpp"
 #include "weir/wire/units.hpp"
 
 namespace weir {
+
+/// Frames that start from `from` and before `until` go at a lower rate.
+struct Slowdown {
+  Time from{}, until = never;
+  Rate rate;
+};
 
 struct LinkSettings {
   LinkType type = LinkType::roce;
@@ -18,6 +25,18 @@ struct LinkSettings {
   Time beat_time{};
   /// InfiniBand: both ends repeat their flow-control packets at every multiple of this time.
   Time keepalive = never;
+  /// Pause quanta and keep-alives keep the times that they have at `rate`.
+  std::vector<Slowdown> slowdowns;
+
+  /// The lowest rate of a frame that starts from `from` to `to`.
+  Rate slowest(Time from = {}, Time to = never) const {
+    Rate lowest = rate;
+    for (const Slowdown& slow : slowdowns) {
+      if (slow.from <= to && from < slow.until) lowest = std::min(lowest, slow.rate);
+    }
+    return lowest;
+  }
+  Rate rate_at(Time start) const { return slowest(start, start); }
 
   Bytes preamble() const { return {type == LinkType::roce ? 8U : 0U}; }
   Bytes gap() const { return {type == LinkType::roce ? 12U : 0U}; }
@@ -30,9 +49,10 @@ struct LinkSettings {
 
   /// How long a frame keeps the next one from starting: its wire time or its beats, whichever is
   /// longer, so that no receiver ever holds a backlog.
-  Time occupancy(std::size_t size) const {
+  Time occupancy(std::size_t size) const { return occupancy(size, rate); }
+  Time occupancy(std::size_t size, Rate pace) const {
     const auto beats = static_cast<std::int64_t>(divide_up(size, beat.count));
-    return std::max(rate.time_for(framed(size) + gap()), beat_time * beats);
+    return std::max(pace.time_for(framed(size) + gap()), beat_time * beats);
   }
 };
 

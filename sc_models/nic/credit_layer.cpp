@@ -19,7 +19,8 @@ CreditLayer::CreditLayer(const LinkSettings& link, const EndpointSettings& setti
       capacity_blocks_(settings.receive_buffer.count / credit_block_bytes),
       urgent_blocks_(std::clamp<std::uint64_t>(capacity_blocks_ / 4, 1, most_unreported_blocks)),
       keepalive_period_(link.keepalive),
-      keepalive_round_(link.occupancy(update_size) * static_cast<int>(credited_.count())),
+      keepalive_round_(link.occupancy(update_size, link.slowest()) *
+                       static_cast<int>(credited_.count())),
       next_keepalive_(credited_.any() ? link.keepalive : never) {
   for (std::size_t vl = 0; vl < data_lanes; ++vl) review(vl);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "weir/link/link_faults.hpp"
 #include "weir/nic/credit_layer.hpp"
 #include "weir/nic/pause_layer.hpp"
 #include "weir/wire/flow_control.hpp"
@@ -47,6 +48,18 @@ std::vector<Frame> Endpoint::training_frames() { return layer_->training_frames(
 
 void Endpoint::train(const Frame& frame) { layer_->read_control(frame); }
 
+void Endpoint::suffer(LinkFaults& faults) {
+  faults_ = &faults;
+  for (const LinkFaults::Entry& entry : faults.entries()) {
+    const FaultSettings& fault = entry.settings;
+    // From then on, what flow control holds may be free to go.
+    if (faults.down(fault.at) || faults.unruly(fault.at)) call_at(fault.at, [this] { wake(); });
+    if (fault.kind == FaultKind::link_down && fault.until != never) {
+      call_at(fault.until, [this, &entry] { layer_->link_came_up(entry.missed_pause); });
+    }
+  }
+}
+
 bool Endpoint::quiet() const { return backlog().none() && held_.empty() && layer_->quiet(now()); }
 
 Time Endpoint::next_timer() const { return next_timer(backlog()); }
@@ -71,7 +84,8 @@ std::string Endpoint::waiting_for() const {
 }
 
 bool Endpoint::may_send(Lane lane, std::size_t frame_size) const {
-  const bool allowed = layer_->may_send(lane, frame_size);
+  const bool allowed = layer_->may_send(lane, frame_size) ||
+                       (faults_ != nullptr && (faults_->down(now()) || faults_->unruly(now())));
   refused_[index(lane)] = !allowed;
   return allowed;
 }
@@ -82,8 +96,13 @@ Frame& Endpoint::open() {
 }
 
 void Endpoint::close(Lane lane) {
-  assert(layer_->may_send(lane, open_frame_->bytes.size()));
-  layer_->sent(lane, open_frame_->bytes.size());
+  const std::size_t size = open_frame_->bytes.size();
+  assert(faults_ != nullptr || layer_->may_send(lane, size));
+  // A port that is down discards what it is given, and spends no credit on it.
+  if (faults_ == nullptr || !faults_->down(now())) {
+    if (faults_ != nullptr && !layer_->may_send(lane, size)) faults_->overstepped(now());
+    layer_->sent(lane, size);
+  }
   out_.close();
 }
 
@@ -130,16 +149,23 @@ void Endpoint::accept(const Frame& frame) {
   const std::size_t size = frame.bytes.size();
   if (!layer_->admit(*lane, size)) {
     ++overflows_;
-  } else if (settings_.receive_rate) {
-    const Time turn = held_.empty() ? now() : held_.back().drained;
+  } else if (const Time drained = drain_time(size); drained > now()) {
     Held& held = held_.extend();
     held.frame = frame;
     held.lane = *lane;
-    held.drained = turn + settings_.receive_rate->time_for(Bytes{size});
+    held.drained = drained;
   } else {
     layer_->release(*lane, size);
     receive(frame);
   }
+}
+
+Time Endpoint::drain_time(std::size_t frame_size) {
+  Time due = held_.empty() ? now() : held_.back().drained;
+  if (due != never && settings_.receive_rate) {
+    due += settings_.receive_rate->time_for(Bytes{frame_size});
+  }
+  return faults_ != nullptr ? faults_->stall(now(), due) : due;
 }
 
 void Endpoint::run_timers() {

@@ -15,6 +15,8 @@
 
 namespace weir {
 
+class LinkFaults;
+
 /// The host's end of a link: flow control in both directions, and the host's timers.
 ///
 /// One process does everything that is due at an instant in a fixed order (arrivals, timers,
@@ -33,6 +35,11 @@ class Endpoint : public sc_core::sc_module {
   /// Links are up at time zero: before it, each end is handed the other's first link packets.
   std::vector<Frame> training_frames();
   void train(const Frame& frame);
+
+  /// Has this host stall, break the rules and see its link go down as `faults` say.
+  void suffer(LinkFaults& faults);
+  /// It holds packets that it will never take.
+  bool stalled_for_good() const { return !held_.empty() && held_.back().drained == never; }
 
   /// Nothing is waiting to be sent or drained, no pause is in force and no new credit is owed.
   /// Timers may be set.
@@ -89,6 +96,7 @@ class Endpoint : public sc_core::sc_module {
   void drain();
   void take_arrivals();
   void accept(const Frame& frame);
+  Time drain_time(std::size_t frame_size);
   void run_timers();
   void use_wire();
   void send_control();
@@ -99,6 +107,7 @@ class Endpoint : public sc_core::sc_module {
   Channel& in_;
   EndpointSettings settings_;
   std::unique_ptr<LinkLayer> layer_;
+  LinkFaults* faults_ = nullptr;
   Alarm alarm_;
   /// The process is running or has yet to start, and will set the alarm itself.
   bool stepping_ = true;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "weir/wire/flow_control.hpp"
 #include "weir/wire/frame.hpp"
 #include "weir/wire/units.hpp"
 
@@ -39,6 +40,9 @@ class LinkLayer {
   virtual Owed owed() const = 0;
   /// Requires that something is owed.
   virtual void write_control(Frame& frame) = 0;
+
+  /// An outage has ended, in which the last PFC frame for this host was `missed`.
+  virtual void link_came_up(const PauseRequest& /*missed*/) {}
 
   virtual std::vector<Frame> training_frames() { return {}; }
   virtual Time next_keepalive() const { return never; }

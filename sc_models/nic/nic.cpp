@@ -184,7 +184,7 @@ void Nic::transmit() {
   if (!is_requester(*sender)) {
     slot.qp.responder.sent();
   } else if (slot.qp.requester.sent(now())) {
-    call_at(now() + link_settings().rate.time_for(on_wire), [this, &slot] {
+    call_at(now() + link_settings().rate_at(now()).time_for(on_wire), [this, &slot] {
       slot.qp.requester.departed();
       reschedule(slot);
       context_.completions.deliver();

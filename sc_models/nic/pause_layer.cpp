@@ -23,6 +23,7 @@ Bytes headroom(const LinkSettings& link) {
 PauseLayer::PauseLayer(const LinkSettings& link, const EndpointSettings& settings)
     : rate_(link.rate),
       lossless_(settings.lossless),
+      delay_(link.delay),
       response_(settings.pause_response),
       capacity_(settings.receive_buffer),
       xoff_(capacity_ - std::min(capacity_, headroom(link))),
@@ -97,6 +98,16 @@ void PauseLayer::write_control(Frame& frame) {
   encode(request, frame);
   announced_ = congested_;
   refresh_at_ = announced_.any() ? now_ + rate_.time_for(pause_quantum * longest_pause) / 2 : never;
+}
+
+// A real link trains for longer than a pause takes to be refreshed, and so starts in step with its
+// peer. Here that wait is spent only on the priorities that need it: the peer's next frame ends it.
+void PauseLayer::link_came_up(const PauseRequest& missed) {
+  for (std::size_t lane = 0; lane < data_lanes; ++lane) {
+    if (!lossless_[lane] || missed.quanta[lane] == 0) continue;
+    paused_until_[lane] = now_ + delay_ + rate_.time_for(pause_quantum * missed.quanta[lane]);
+  }
+  if (announced_.any()) refresh_at_ = now_;
 }
 
 }  // namespace weir

@@ -29,6 +29,8 @@ class PauseLayer final : public LinkLayer {
   Owed owed() const override;
   void write_control(Frame& frame) override;
 
+  void link_came_up(const PauseRequest& missed) override;
+
  private:
   struct Pending {
     Time acts{};
@@ -37,7 +39,7 @@ class PauseLayer final : public LinkLayer {
 
   Rate rate_;
   std::bitset<data_lanes> lossless_;
-  Time response_;
+  Time delay_, response_;
   Bytes capacity_, xoff_, xon_;
   Time now_{};
 

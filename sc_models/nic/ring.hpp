@@ -20,6 +20,7 @@ class Ring {
   T& front() { return (*this)[0]; }
   const T& front() const { return (*this)[0]; }
   T& back() { return (*this)[size_ - 1]; }
+  const T& back() const { return (*this)[size_ - 1]; }
 
   /// Appends a slot as its last user left it, so that what it owns can be used again.
   T& extend() {

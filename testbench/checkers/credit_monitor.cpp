@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace weir {
 namespace {
@@ -21,7 +22,10 @@ std::int64_t widen(unsigned low_bits, std::int64_t base, std::int64_t reach_back
 }  // namespace
 
 CreditMonitor::CreditMonitor(const CheckedSwitch& checked, const Inventory& inventory)
-    : switch_(checked), inventory_(inventory), loops_(checked.ports() * data_lanes * 2) {
+    : switch_(checked),
+      inventory_(inventory),
+      loops_(checked.ports() * data_lanes * 2),
+      raised_(checked.ports()) {
   if (!checked.infiniband()) return;
   for (std::size_t port = 0; port < checked.ports(); ++port) {
     for (std::size_t lane = 0; lane < data_lanes; ++lane) {
@@ -37,9 +41,14 @@ CreditMonitor::CreditMonitor(const CheckedSwitch& checked, const Inventory& inve
 }
 
 void CreditMonitor::update(Direction direction, const PinFrame& seen, const CreditUpdate& update) {
+  if (direction == Direction::out) raised_[index(seen.port)] = nullptr;
   if (update.op > 1 || update.vl >= data_lanes) return;
   check_total(direction, seen, Lane{update.vl}, update.fctbs);
   check_promise(opposite(direction), seen, Lane{update.vl}, update.fccl);
+}
+
+void CreditMonitor::take_back_update(PortId port) {
+  if (Loop* loop = std::exchange(raised_[index(port)], nullptr)) loop->raises.pop_back();
 }
 
 void CreditMonitor::packet(Direction direction, const PinFrame& seen, Lane lane, bool damaged) {
@@ -135,7 +144,10 @@ void CreditMonitor::check_promise(Direction direction, const PinFrame& seen, Lan
                              most == cap ? "the most allowed is" : "has room for at most", most));
   }
   loop->latest_limit = limit;
-  if (limit > loop->highest_limit()) loop->raises.push_back({seen.last_beat, limit});
+  if (limit > loop->highest_limit()) {
+    loop->raises.push_back({seen.last_beat, limit});
+    if (direction == Direction::in) raised_[index(seen.port)] = loop;
+  }
   settle(*loop);
 }
 

@@ -15,6 +15,8 @@ class CreditMonitor {
 
   /// A good flow-control packet crossed the pins.
   void update(Direction direction, const PinFrame& seen, const CreditUpdate& update);
+  /// The one that has just left `port` will not arrive, so the peer may not spend what it offered.
+  void take_back_update(PortId port);
   /// A packet crossed the pins. The headers of a `damaged` one may not be what was sent.
   void packet(Direction direction, const PinFrame& seen, Lane lane, bool damaged);
 
@@ -64,6 +66,8 @@ class CreditMonitor {
   const CheckedSwitch& switch_;
   const Inventory& inventory_;
   std::vector<Loop> loops_;
+  /// By port: the loop whose limit the last update to leave raised, if it did.
+  std::vector<Loop*> raised_;
   /// The lossless loops whose credit is not home.
   std::int64_t away_ = 0;
 };

@@ -15,9 +15,11 @@ constexpr std::uint64_t stall_discards = 7;
 
 }  // namespace
 
-DropAudit::DropAudit(const CheckedSwitch& checked, const Inventory& inventory, bool expect_lossless)
+DropAudit::DropAudit(const CheckedSwitch& checked, const Inventory& inventory,
+                     const PauseMonitor& pauses, bool expect_lossless)
     : switch_(checked),
       inventory_(inventory),
+      pauses_(pauses),
       expect_lossless_(expect_lossless),
       faulty_(checked.ports()),
       discards_(checked.ports()) {}
@@ -125,6 +127,10 @@ std::string DropAudit::explain_overflow(PortId port, Lane lane) const {
     return fmt::format("{} sent more than the VL's {} bytes could hold", attached.peer,
                        switch_.buffer(port, lane).limit.count);
   }
+  if (const std::optional<Time> lost = pauses_.lost_xoff(port, lane)) {
+    return fmt::format("the cable lost the XOFF of {}, so {} went on sending", pretty(*lost),
+                       attached.peer);
+  }
   const Bytes headroom = switch_.buffer(port, lane).headroom;
   const Bytes cable = attached.link.rate.bytes_in(2 * attached.link.delay);
   const Bytes formula = required_headroom(attached.link, switch_.settings.max_frame);
@@ -146,11 +152,12 @@ std::string DropAudit::explain_overflow(PortId port, Lane lane) const {
 
 void DropAudit::report(Time time, const Place& place, const Resident& packet, DropReason reason,
                        const std::string& objection, const std::string& explanation) const {
-  if (objection.empty() && !expect_lossless_) return;
+  const bool unexpected = expect_lossless_ && !packet.lost_on_cable;
+  if (objection.empty() && !unexpected) return;
   const std::string what =
       fmt::format("{} was dropped ({})", switch_.describe(packet.bytes), name(reason));
   if (!objection.empty()) switch_.fail("scoreboard", time, place, what + ", but " + objection);
-  if (expect_lossless_) switch_.fail("expect.lossless", time, place, what + ": " + explanation);
+  if (unexpected) switch_.fail("expect.lossless", time, place, what + ": " + explanation);
 }
 
 }  // namespace weir

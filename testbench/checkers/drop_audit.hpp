@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weir/checkers/inventory.hpp"
+#include "weir/checkers/pause_monitor.hpp"
 
 namespace weir {
 
@@ -12,7 +13,8 @@ namespace weir {
 /// expected.
 class DropAudit {
  public:
-  DropAudit(const CheckedSwitch& checked, const Inventory& inventory, bool expect_lossless);
+  DropAudit(const CheckedSwitch& checked, const Inventory& inventory, const PauseMonitor& pauses,
+            bool expect_lossless);
 
   /// `packet` has just been taken out of the inventory.
   void dropped(const InputDrop& drop, const Resident& packet);
@@ -31,6 +33,7 @@ class DropAudit {
 
   const CheckedSwitch& switch_;
   const Inventory& inventory_;
+  const PauseMonitor& pauses_;
   bool expect_lossless_;
   /// By input: frames with a fault, which may wait in the buffer to leave as errored frames.
   std::vector<Bytes> faulty_;

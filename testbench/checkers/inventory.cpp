@@ -29,7 +29,7 @@ Resident& Inventory::admit(const PinFrame& seen, const Decision& decision) {
   packet.last_beat = seen.last_beat;
   packet.decision = decision;
   packet.state = Resident::State::inside;
-  packet.seen_leaving = false;
+  packet.seen_leaving = packet.lost_on_cable = false;
   recent_[index(seen.port)][seen.number % recent_frames] = &packet;
   ++inside_;
   if (decision.faults.any()) return packet;

@@ -27,6 +27,8 @@ struct Resident {
   unsigned owed = 0;
   /// It has left by one of them.
   bool seen_leaving = false;
+  /// A fault of the scenario corrupted it on the cable, where it has been counted as lost.
+  bool lost_on_cable = false;
 };
 
 /// Packets for one output that must leave in order.

@@ -22,32 +22,43 @@ PauseMonitor::PauseMonitor(const CheckedSwitch& checked)
   if (checked.infiniband()) return;
   for (std::size_t port = 0; port < checked.ports(); ++port) {
     const LinkSettings& link = checked.attachments[port].link;
-    Sender& own = senders_[slot(Direction::out, PortId(port))];
-    own.response = peer_response_time(link.rate);
-    own.memory = 2 * link.occupancy(checked.settings.max_frame.count);
-
-    Sender& peer = senders_[slot(Direction::in, PortId(port))];
-    peer.shift = 2 * link.delay;
-    peer.allowance = link.occupancy(pfc_frame_size) +
-                     link.rate.time_for(checked.hardware.beat * mac_beats) +
-                     checked.settings.clock_period * mac_cycles;
-    peer.response = own.response;
-    peer.memory = own.memory + peer.shift;
+    const Time frames = 2 * link.occupancy(checked.settings.max_frame.count, link.slowest());
+    senders_[slot(Direction::out, PortId(port))].memory = frames;
+    senders_[slot(Direction::in, PortId(port))].memory = frames + 2 * link.delay;
   }
+}
+
+PauseMonitor::Timing PauseMonitor::timing(Direction direction, PortId port, Time from,
+                                          Time to) const {
+  const LinkSettings& link = switch_.at(port).link;
+  const Rate rate = link.slowest(from - senders_[slot(direction, port)].memory, to);
+  const Time response = std::max(peer_response_time(link.rate), peer_response_time(rate));
+  if (direction == Direction::out) return {.response = response};
+  return {.shift = 2 * link.delay,
+          .allowance = link.occupancy(pfc_frame_size, rate) +
+                       rate.time_for(switch_.hardware.beat * mac_beats) +
+                       switch_.settings.clock_period * mac_cycles,
+          .response = response};
 }
 
 void PauseMonitor::request(Direction direction, const PinFrame& seen, const PauseRequest& request) {
   Sender& sender = senders_[slot(opposite(direction), seen.port)];
   const Time now = seen.last_beat;
+  const Time allowance =
+      timing(opposite(direction), seen.port, now, now + switch_.settings.clock_period).allowance;
+  sender.request = request;
+  sender.requested = now;
+  sender.earlier = sender.pauses;
   for (std::size_t lane = 0; lane < data_lanes; ++lane) {
     if ((request.priorities >> lane & 1) == 0 || !switch_.lossless(seen.port, Lane(lane))) continue;
+    if (request.quanta[lane] == 0) sender.lost_xoff[lane].reset();
     std::vector<Pause>& pauses = sender.pauses[lane];
     std::erase_if(pauses, [&](const Pause& pause) { return pause.until + sender.memory < now; });
 
     const Time until =
         now + switch_.at(seen.port).link.rate.time_for(pause_quantum * request.quanta[lane]);
     // A refresh that may have come just too late starts a new pause, with a new time to respond.
-    if (!pauses.empty() && now + sender.allowance <= pauses.back().until) {
+    if (!pauses.empty() && now + allowance <= pauses.back().until) {
       pauses.back().until = until;
       continue;
     }
@@ -56,17 +67,28 @@ void PauseMonitor::request(Direction direction, const PinFrame& seen, const Paus
   }
 }
 
+void PauseMonitor::take_back_request(PortId port) {
+  Sender& peer = senders_[slot(Direction::in, port)];
+  peer.pauses = peer.earlier;
+  for (std::size_t lane = 0; lane < data_lanes; ++lane) {
+    const bool xoff = (peer.request.priorities >> lane & 1) != 0 && peer.request.quanta[lane] != 0;
+    if (xoff && !peer.lost_xoff[lane]) peer.lost_xoff[lane] = peer.requested;
+  }
+}
+
 void PauseMonitor::frame(Direction direction, const PinFrame& seen, Lane lane) const {
   const Sender& sender = senders_[slot(direction, seen.port)];
-  const Time start = seen.first_beat - sender.shift;
   for (const Pause& pause : sender.pauses[index(lane)]) {
-    if (start - sender.allowance <= pause.from + sender.response) continue;
-    if (start + sender.allowance >= pause.until) continue;
+    const auto [shift, allowance, response] =
+        timing(direction, seen.port, pause.from, seen.first_beat);
+    const Time start = seen.first_beat - shift;
+    if (start - allowance <= pause.from + response) continue;
+    if (start + allowance >= pause.until) continue;
     switch_.fail("pause", seen.first_beat, Place{seen.port, lane},
                  fmt::format("{} started {} {} after a pause from {} reached it; it has {} to stop",
                              switch_.sender(seen.port, direction),
                              switch_.describe(seen.frame.bytes), pretty(start - pause.from),
-                             switch_.receiver(seen.port, direction), pretty(sender.response)));
+                             switch_.receiver(seen.port, direction), pretty(response)));
   }
 }
 
@@ -74,6 +96,10 @@ bool PauseMonitor::paused(Direction direction, PortId port, Lane lane, Time time
   if (lane == management_lane) return false;
   const std::vector<Pause>& pauses = senders_[slot(direction, port)].pauses[index(lane)];
   return !pauses.empty() && time < pauses.back().until;
+}
+
+std::optional<Time> PauseMonitor::lost_xoff(PortId port, Lane lane) const {
+  return senders_[slot(Direction::in, port)].lost_xoff[index(lane)];
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "weir/checkers/checked_switch.hpp"
@@ -16,11 +17,15 @@ class PauseMonitor {
 
   /// A good PFC frame crossed the pins.
   void request(Direction direction, const PinFrame& seen, const PauseRequest& request);
+  /// The one that has just left `port` will not arrive, so the peer is held to those before it.
+  void take_back_request(PortId port);
   /// A good frame on a data lane crossed the pins.
   void frame(Direction direction, const PinFrame& seen, Lane lane) const;
 
   /// Whether the last request to the sender in `direction` is still running at `time`.
   bool paused(Direction direction, PortId port, Lane lane, Time time) const;
+  /// When the switch first asked in vain, if a cable has lost an XOFF since this lane's last XON.
+  std::optional<Time> lost_xoff(PortId port, Lane lane) const;
 
  private:
   /// From a PFC frame's last beat at the pins until its time runs out, refreshes included.
@@ -28,15 +33,28 @@ class PauseMonitor {
     Time from, until;
   };
 
-  /// The frames of one port in one direction.
-  struct Sender {
+  using Pauses = std::array<std::vector<Pause>, data_lanes>;
+
+  struct Timing {
     /// From a PFC frame at the pins to its effect at the pins: `shift`, give or take `allowance`.
     Time shift{}, allowance{};
     Time response{};
+  };
+
+  /// The frames of one port in one direction.
+  struct Sender {
     /// How long after its end a pause can still concern a frame that has not been told.
     Time memory{};
-    std::array<std::vector<Pause>, data_lanes> pauses;
+    Pauses pauses;
+    /// The last request, and what `pauses` were before it.
+    PauseRequest request;
+    Time requested{};
+    Pauses earlier;
+    std::array<std::optional<Time>, data_lanes> lost_xoff;
   };
+
+  /// At the lowest rate that the link has from `from` to `to`.
+  Timing timing(Direction direction, PortId port, Time from, Time to) const;
 
   static std::size_t slot(Direction direction, PortId port) {
     return index(port) * 2 + index(direction);

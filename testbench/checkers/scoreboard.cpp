@@ -53,13 +53,14 @@ std::string list_changes(ByteView in, ByteView out) {
 
 }  // namespace
 
-void Scoreboard::entered(const PinFrame& seen, const Decision& decision) {
+Resident& Scoreboard::entered(const PinFrame& seen, const Decision& decision) {
   if (!refused_.empty()) {
     demand_drops(seen.last_beat - switch_.settings.clock_period * drop_notice_cycles,
                  seen.last_beat);
   }
   Resident& packet = inventory_.admit(seen, decision);
   if (decision.faults.any()) refused_.push_back(&packet);
+  return packet;
 }
 
 Scoreboard::Departure Scoreboard::left(const PinFrame& seen) {

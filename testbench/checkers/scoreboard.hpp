@@ -21,7 +21,7 @@ class Scoreboard {
   Scoreboard(const CheckedSwitch& checked, const Forwarding& forwarding, Inventory& inventory)
       : switch_(checked), forwarding_(forwarding), inventory_(inventory) {}
 
-  void entered(const PinFrame& seen, const Decision& decision);
+  Resident& entered(const PinFrame& seen, const Decision& decision);
   Departure left(const PinFrame& seen);
   /// The packet that was dropped; null if the notice names none that is inside.
   const Resident* dropped(const InputDrop& drop);

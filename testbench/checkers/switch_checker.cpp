@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cassert>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "weir/wire/ethernet.hpp"
@@ -20,7 +21,8 @@ SwitchChecker::SwitchChecker(std::string name, const Hardware& hardware,
                              const SwitchSettings& settings, std::vector<Attachment> attachments,
                              bool expect_lossless, FailureLog& log)
     : switch_{std::move(name), hardware, settings, std::move(attachments), log},
-      drop_audit_(switch_, inventory_, expect_lossless) {
+      drop_audit_(switch_, inventory_, pauses_, expect_lossless),
+      corrupted_(switch_.ports()) {
   assert(settings.ports.size() == switch_.ports());
 }
 
@@ -28,11 +30,14 @@ SwitchChecker::~SwitchChecker() = default;
 
 void SwitchChecker::entered(const PinFrame& seen) {
   if (!in_use(seen.port, seen.last_beat)) return;
+  std::uint64_t& corrupted = corrupted_[index(seen.port)];
+  const bool lost_on_cable = seen.frame.errored && corrupted != 0;
+  if (lost_on_cable) --corrupted;
   if (is_link_control(switch_.settings.link, seen.frame)) return link_control(Direction::in, seen);
   last_movement_ = seen.last_beat;
 
   const Decision decision = forwarding_.decide(seen.port, seen.frame);
-  scoreboard_.entered(seen, decision);
+  scoreboard_.entered(seen, decision).lost_on_cable = lost_on_cable;
   if (!decision.in_lane) return;
   tally_.entered(seen.port, *decision.in_lane, seen.frame.bytes.size());
   flow_control(Direction::in, seen, *decision.in_lane, decision.damaged());
@@ -63,6 +68,7 @@ void SwitchChecker::dropped(const InputDrop& drop) {
   tally_.dropped(drop.port, drop.reason);
   const Resident* packet = scoreboard_.dropped(drop);
   if (packet == nullptr) return;
+  if (packet->lost_on_cable) ++cable_drops_[index(drop.reason)];
   if (const std::optional<Lane> lane = packet->decision.in_lane) {
     tally_.refused(drop.port, *lane, packet->bytes.size());
   }
@@ -83,6 +89,14 @@ void SwitchChecker::underran(PortId port, Time time) {
 
 void SwitchChecker::asserted(Time time, const std::string& message) {
   switch_.fail("assertion", time, std::nullopt, message);
+}
+
+void SwitchChecker::cable_lost_control(PortId port) {
+  if (switch_.infiniband()) {
+    credits_.take_back_update(port);
+  } else {
+    pauses_.take_back_request(port);
+  }
 }
 
 bool SwitchChecker::empty() const { return inventory_.empty(); }
@@ -114,7 +128,9 @@ void SwitchChecker::finish(Time time, const SwitchCounters& counters) {
   tally_.finish(time, counters);
 }
 
-std::uint64_t SwitchChecker::drops() const { return tally_.drops(); }
+std::uint64_t SwitchChecker::drops() const {
+  return tally_.drops() - std::reduce(cable_drops_.begin(), cable_drops_.end());
+}
 std::uint64_t SwitchChecker::pause_frames() const { return tally_.pause_frames(); }
 std::uint64_t SwitchChecker::ecn_marks() const { return tally_.ecn_marks(); }
 std::optional<Spread> SwitchChecker::latency() const { return latencies_.spread(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -37,6 +38,12 @@ class SwitchChecker final : public PinObserver {
   void underran(PortId port, Time time) override;
   void asserted(Time time, const std::string& message) override;
 
+  /// A frame that is on its way to `port` has been corrupted. It must still be dropped, but as a
+  /// loss of the link's.
+  void cable_corrupted_arrival(PortId port) { ++corrupted_[index(port)]; }
+  /// The credit update or PFC frame that has just left `port` will not reach the peer.
+  void cable_lost_control(PortId port);
+
   /// No packet is inside.
   bool empty() const;
   /// On every lossless VL, in both directions, the latest FCCL less the sender's total blocks is
@@ -51,7 +58,10 @@ class SwitchChecker final : public PinObserver {
   /// The end-of-run checks, for a fabric that has come to rest.
   void finish(Time time, const SwitchCounters& counters);
 
+  /// Without `cable_drops`.
   std::uint64_t drops() const;
+  /// Of frames that a cable corrupted, by `DropReason`.
+  const std::array<std::uint64_t, drop_reasons>& cable_drops() const { return cable_drops_; }
   /// PFC frames with any non-zero quanta, in either direction.
   std::uint64_t pause_frames() const;
   std::uint64_t ecn_marks() const;
@@ -70,12 +80,15 @@ class SwitchChecker final : public PinObserver {
   Forwarding forwarding_{switch_};
   Inventory inventory_{switch_};
   Scoreboard scoreboard_{switch_, forwarding_, inventory_};
+  PauseMonitor pauses_{switch_};
   DropAudit drop_audit_;
   CreditMonitor credits_{switch_, inventory_};
-  PauseMonitor pauses_{switch_};
   Tally tally_{switch_};
   LatencyHistogram latencies_{switch_.settings.clock_period};
   Time last_movement_{};
+  /// By port: corrupted frames that have yet to enter.
+  std::vector<std::uint64_t> corrupted_;
+  std::array<std::uint64_t, drop_reasons> cable_drops_{};
 };
 
 }  // namespace weir

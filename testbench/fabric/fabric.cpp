@@ -52,6 +52,7 @@ void Fabric::add_hosts() {
       nics_.push_back(nic.get());
       hosts_.push_back(std::move(nic));
     }
+    faults_.attach(host, link, *hosts_.back(), *checker_);
   }
 }
 
@@ -60,8 +61,10 @@ void Fabric::bring_links_up() {
   from_hosts.reserve(hosts_.size());
   for (const auto& host : hosts_) from_hosts.push_back(host->training_frames());
   const auto to_hosts = switch_->train(from_hosts);
-  for (std::size_t host = 0; host < hosts_.size(); ++host) {
+  for (std::uint32_t host = 0; host < hosts_.size(); ++host) {
     for (const Frame& frame : to_hosts[host]) hosts_[host]->train(frame);
+    faults_.trained(HostId{host}, FaultDirection::to_switch, from_hosts[host]);
+    faults_.trained(HostId{host}, FaultDirection::to_host, to_hosts[host]);
   }
 }
 
@@ -93,10 +96,14 @@ Progress Fabric::progress() const {
   return progress;
 }
 
-bool Fabric::carries_packets() const {
-  return holds_packets() || std::any_of(links_.begin(), links_.end(), [](const Link& link) {
-           return link.up.carries_frames() || link.down.carries_frames();
-         });
+bool Fabric::stalled_for_good() const {
+  return std::ranges::any_of(hosts_, [](const auto& host) { return host->stalled_for_good(); });
+}
+
+bool Fabric::cables_carry_packets() const {
+  return std::any_of(links_.begin(), links_.end(), [](const Link& link) {
+    return link.up.carries_frames() || link.down.carries_frames();
+  });
 }
 
 bool Fabric::done() const {
@@ -127,7 +134,8 @@ void Fabric::rest_until(Time time) {
 }
 
 std::vector<std::string> Fabric::waiting_for() const {
-  std::vector<std::string> lines = checker_->waiting_for(now());
+  std::vector<std::string> lines = faults_.in_force();
+  for (std::string& line : checker_->waiting_for(now())) lines.push_back(std::move(line));
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
     const std::string obstacle = hosts_[host]->waiting_for();
     if (!obstacle.empty())
@@ -144,7 +152,8 @@ void Fabric::check_hosts() {
     if (const auto overflows = hosts_[host]->overflows();
         overflows != 0 && plan_.scenario.expect.lossless) {
       log_.add({"expect.lossless", now(), host_name(host),
-                fmt::format("{} packets found nic.receive_buffer full", overflows)});
+                fmt::format("{} packets found nic.receive_buffer full{}", overflows,
+                            faults_.history(static_cast<HostId>(host), {}))});
     }
   }
   for (std::size_t host = 0; host < nics_.size(); ++host) {
@@ -180,6 +189,7 @@ Result Fabric::finish(bool complete) {
   result.counters = switch_->finish();
   recorder_.finish(result);
   if (complete) {
+    faults_.check_links_up(result.sim_time, log_);
     checker_->finish(result.sim_time, result.counters);
   } else {
     result.sim_time = now();
@@ -187,6 +197,7 @@ Result Fabric::finish(bool complete) {
   check_hosts();
 
   result.drops = checker_->drops();
+  result.cable_drops = checker_->cable_drops();
   result.pause_frames = checker_->pause_frames();
   result.ecn_marks = checker_->ecn_marks();
   result.switch_latency = checker_->latency();
@@ -199,11 +210,10 @@ Result Fabric::finish(bool complete) {
   }
   result.replays = replay_reports();
   result.failures = log_.failures();
-  for (const auto& workload : workloads_) {
-    for (const std::string& warning : workload->warnings()) {
-      if (warn_) warn_(warning);
-    }
-  }
+  result.faults = faults_.reports();
+  if (!warn_) return result;
+  for (const auto& workload : workloads_) std::ranges::for_each(workload->warnings(), warn_);
+  std::ranges::for_each(faults_.warnings(result.failures), warn_);
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weir/checkers/switch_checker.hpp"
+#include "weir/fabric/fault_injector.hpp"
 #include "weir/fabric/plan.hpp"
 #include "weir/fabric/recorder.hpp"
 #include "weir/fabric/simulate.hpp"
@@ -23,6 +24,7 @@ class Fabric {
 
   const Plan& plan() const { return plan_; }
   Link& link(HostId host) { return links_[index(host)]; }
+  const FaultInjector& faults() const { return faults_; }
   FailureLog& log() { return log_; }
   /// No part runs ahead beyond `limit`.
   void run_until(Time time, Time limit) {
@@ -43,6 +45,9 @@ class Fabric {
   /// Frames that the cables have lost or corrupted.
   std::uint64_t link_losses() const;
   bool holds_packets() const { return !checker_->empty(); }
+  bool cables_carry_packets() const;
+  /// A host holds packets that it will never take.
+  bool stalled_for_good() const;
   Time last_movement() const { return checker_->last_movement(); }
   /// Who waits for whom, a line each.
   std::vector<std::string> waiting_for() const;
@@ -54,7 +59,7 @@ class Fabric {
   void add_hosts();
   void bring_links_up();
   void start_workloads();
-  bool carries_packets() const;
+  bool carries_packets() const { return holds_packets() || cables_carry_packets(); }
   void check_hosts();
   std::vector<ReplayReport> replay_reports() const;
 
@@ -62,7 +67,8 @@ class Fabric {
   Warn warn_;
   Kernel kernel_;
   FailureLog log_;
-  Recorder recorder_{log_};
+  FaultInjector faults_{plan_};
+  Recorder recorder_{log_, faults_};
   std::deque<Link> links_;
   std::unique_ptr<SwitchChecker> checker_;
   std::unique_ptr<Switch> switch_;

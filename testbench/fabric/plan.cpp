@@ -6,6 +6,7 @@
 
 #include "weir/fabric/buffer_plan.hpp"
 #include "weir/fabric/clocking.hpp"
+#include "weir/fabric/fault_plan.hpp"
 #include "weir/link/headroom.hpp"
 #include "weir/verilated/driver.hpp"
 #include "weir/wire/flow_control.hpp"
@@ -16,6 +17,7 @@ namespace weir {
 namespace {
 
 constexpr Bytes most_management_buffer{64 * 1024};
+constexpr std::uint8_t dropping_vl = 15;
 
 std::string preset_name(unsigned ports, unsigned width_bits) {
   return width_bits == 512 ? std::to_string(ports) : fmt::format("{}x{}", ports, width_bits);
@@ -181,6 +183,10 @@ void plan_switch(Plan& plan, const Warn& warn) {
   plan.endpoint.lossless = demand.lossless;
   if (plan.switch_settings.link == LinkType::infiniband) {
     plan.switch_settings.ecn.enabled = false;
+    // A packet whose SL was corrupted must not be cut through to a VL that never gets credit.
+    for (std::uint8_t& vl : plan.switch_settings.classes.sl_to_vl) {
+      if (vl < data_lanes && !demand.lossless[vl]) vl = dropping_vl;
+    }
     warn_of_infiniband(plan, warn);
   } else {
     warn_of_ethernet(plan, demand, warn);
@@ -224,6 +230,7 @@ Plan make_plan(const Scenario& scenario, const Warn& warn) {
   plan.traffic = plan_traffic(plan.scenario, note);
   choose_hardware(plan);
   plan.links = plan_links(plan.scenario.fabric);
+  plan_faults(plan);
   plan_hosts(plan);
   plan_switch(plan, note);
   for (const std::string& text : warnings) warn(text);

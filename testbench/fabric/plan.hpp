@@ -19,6 +19,8 @@ struct Plan {
   std::unique_ptr<Model> model;
   /// Host h is on port h.
   std::vector<LinkSettings> links;
+  /// The scenario's, with each link-down lasting until its link-up.
+  std::vector<FaultEntry> faults;
   SwitchSettings switch_settings;
   EndpointSettings endpoint;
   TransportSettings transport;

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "weir/fabric/fault_injector.hpp"
 #include "weir/fabric/plan.hpp"
 #include "weir/wire/flow_control.hpp"
 #include "weir/wire/packet.hpp"
@@ -75,10 +76,14 @@ void Recorder::completed(const MessageRecord& message) {
                      message.start.count(), message.finish.count());
   last_event_ = std::max(last_event_, message.finish);
   if (message.status == Status::success) return;
+  std::string causes = faults_.history(message.source, message.start);
+  if (message.destination && message.destination != message.source) {
+    causes += faults_.history(*message.destination, message.start);
+  }
   log_.add({"completion", message.finish, host_name(index(message.source)),
-            fmt::format("a message of {} bytes to {} {}", message.size.count,
+            fmt::format("a message of {} bytes to {} {}{}", message.size.count,
                         message.destination ? host_name(index(*message.destination)) : "all hosts",
-                        explain(message.status))});
+                        explain(message.status), causes)});
 }
 
 void Recorder::received(HostId host, Bytes size) {

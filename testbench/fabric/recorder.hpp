@@ -11,11 +11,13 @@
 
 namespace weir {
 
+class FaultInjector;
+
 /// Keeps what reaches the hosts: packets, completions, and the digest of both. The digest is a sum
 /// of a hash for each event, so it does not depend on the order of simultaneous ones.
 class Recorder final : public WorkloadObserver {
  public:
-  explicit Recorder(FailureLog& log) : log_(log) {}
+  Recorder(FailureLog& log, const FaultInjector& faults) : log_(log), faults_(faults) {}
 
   void watch(Link& link, HostId host);
   /// Writes both directions of `link` to a file, as its host sees them.
@@ -33,6 +35,7 @@ class Recorder final : public WorkloadObserver {
   void delivered(HostId host, LinkType link, const Flight& flight);
 
   FailureLog& log_;
+  const FaultInjector& faults_;
   std::vector<std::unique_ptr<CaptureWriter>> captures_;
   std::vector<MessageRecord> messages_;
   std::uint64_t digest_ = 0, packets_ = 0, cnps_ = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "weir/wire/flow_control.hpp"
 #include "weir/wire/quantity.hpp"
@@ -37,6 +38,16 @@ Time patience_of(const Plan& plan) {
   return least_patience + 2 * (longest + plan.endpoint.pause_response);
 }
 
+// How long after a loss a keep-alive and its answer have surely crossed their link.
+Time settling_of(const Plan& plan) {
+  Time longest{};
+  for (const LinkSettings& link : plan.links) {
+    const Time frame = link.occupancy(plan.switch_settings.max_frame.count, link.slowest());
+    longest = std::max(longest, 3 * link.delay + 2 * frame);
+  }
+  return 2 * window_of(plan) + longest;
+}
+
 class Supervisor {
  public:
   Supervisor(Fabric& fabric, const RunOptions& options)
@@ -44,6 +55,7 @@ class Supervisor {
         options_(options),
         window_(window_of(fabric.plan())),
         patience_(patience_of(fabric.plan())),
+        settling_(settling_of(fabric.plan())),
         limit_(fabric.plan().scenario.time_limit.value_or(never)) {}
 
   Result run() {
@@ -67,44 +79,62 @@ class Supervisor {
       if (fabric_.halted()) return Verdict::fail;
 
       done = fabric_.done();
-      const bool quiet = repaired() && fabric_.quiet();
+      const bool settled = repaired(), quiet = settled && fabric_.quiet();
       if (done && quiet) return Verdict::pass;
       if (!done && now() >= limit_) return report(Verdict::timeout);
       if (quiet ? fabric_.next_timer() == never : stalled()) {
         // With no work left, what is missing is for the end-of-run checks to name.
-        return done ? Verdict::pass : report(Verdict::deadlock);
+        return done && !fabric_.stalled_for_good() ? Verdict::pass : report(Verdict::deadlock);
       }
-      if (quiet) rest();
+      const Time limit = done ? never : limit_;
+      const Time thaw = frozen_until();
+      if (quiet || (settled && thaw > now())) rest(quiet ? never : thaw, limit);
     }
   }
 
   // The pins cannot show credit that was lost on a cable. A keep-alive and its answer repair it.
   bool repaired() {
-    if (const std::uint64_t losses = fabric_.link_losses(); losses != losses_) {
-      losses_ = losses;
-      for (const LinkSettings& link : fabric_.plan().links) {
-        repaired_at_ = std::max(repaired_at_, now() + 2 * window_ + 3 * link.delay);
-      }
-    }
+    const std::pair trouble{fabric_.link_losses(), fabric_.faults().last_recovery()};
+    if (std::exchange(trouble_, trouble) != trouble) repaired_at_ = now() + settling_;
     return now() >= repaired_at_;
   }
 
+  // A fabric that waits for a fault to end is not quiet, but once all is still, it too does nothing
+  // but repeat its keep-alives. This gives how long that holds, timers aside; zero if it does not.
+  Time frozen_until() {
+    const Time recovery = fabric_.faults().next_recovery();
+    if (recovery == never) return {};
+    if (std::exchange(timer_, fabric_.next_timer()) <= now()) last_timer_ = now();
+    if (!fabric_.holds_packets()) last_empty_ = now();
+    if (now() < std::max(last_timer_, fabric_.last_movement()) + settling_) return {};
+    if (fabric_.cables_carry_packets()) return {};
+    const SwitchSettings& settings = fabric_.plan().switch_settings;
+    if (settings.link != LinkType::infiniband || !settings.lifetime) return recovery;
+    if (!fabric_.holds_packets()) return recovery;
+    return std::min(recovery, last_empty_ + *settings.lifetime - settling_);
+  }
+
   bool stalled() const {
+    if (fabric_.faults().next_recovery() != never) return false;
     const SwitchSettings& settings = fabric_.plan().switch_settings;
     // Waiting for a lifetime to run out makes sense only where its drops are allowed.
     const bool expiring = settings.link == LinkType::infiniband && fabric_.holds_packets() &&
                           !fabric_.plan().scenario.expect.lossless;
     const Time lifetime = expiring ? settings.lifetime.value_or(Time{}) : Time{};
-    return now() - std::max(fabric_.last_movement(), last_quiet_) > patience_ + lifetime;
+    const Time since =
+        std::max({fabric_.last_movement(), last_quiet_, fabric_.faults().last_recovery()});
+    return now() - since > patience_ + lifetime;
   }
 
   // Jumps to a whole window before the next timer's, so that the keep-alives which could meet the
   // next packet are all there.
-  void rest() {
-    const Time resume = (std::min(fabric_.next_timer(), limit_) / window_ - 1) * window_;
+  void rest(Time until, Time limit) {
+    const Time next =
+        std::min({until, fabric_.next_timer(), fabric_.faults().next_recovery(), limit});
+    const Time resume = (next / window_ - 1) * window_;
     if (options_.skip_idle && resume > now()) {
       if (fabric_.plan().switch_settings.link == LinkType::infiniband) fabric_.rest_until(resume);
-      fabric_.run_until(resume, limit_);
+      fabric_.run_until(resume, limit);
     }
     last_quiet_ = now();
   }
@@ -133,9 +163,13 @@ class Supervisor {
 
   Fabric& fabric_;
   const RunOptions& options_;
-  Time window_, patience_, limit_;
+  Time window_, patience_, settling_, limit_;
   Time last_quiet_{}, repaired_at_{};
-  std::uint64_t losses_ = 0;
+  /// The cables' losses, and the faults' last recovery.
+  std::pair<std::uint64_t, Time> trouble_{};
+  /// The hosts' next timer as of the last window, and the last windows in which one rang and in
+  /// which the switch was empty.
+  Time timer_{}, last_timer_{}, last_empty_{};
 };
 
 }  // namespace

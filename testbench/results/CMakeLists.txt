@@ -1,3 +1,4 @@
 weir_library(results
-             SOURCES bounds.cpp flows_csv.cpp output_folder.cpp result_json.cpp summary.cpp totals.cpp
+             SOURCES bounds.cpp fault_text.cpp flows_csv.cpp output_folder.cpp result_json.cpp summary.cpp
+                     totals.cpp
              PUBLIC weir::scenario PRIVATE nlohmann_json::nlohmann_json)

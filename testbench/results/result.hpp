@@ -1,6 +1,7 @@
 // What a run found.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -32,6 +33,12 @@ struct ReplayReport {
   TraceFindings findings;
 };
 
+/// What one fault of the scenario did. A link-down has the `until` that its link-up gives it.
+struct FaultReport {
+  FaultEntry fault;
+  FaultEffect effect;
+};
+
 struct Result {
   /// With link type, hosts, MTU and hardware filled in.
   Scenario scenario;
@@ -57,7 +64,10 @@ struct Result {
   std::optional<Spread> switch_latency;
   /// For the ports in use.
   SwitchCounters counters;
+  /// What `counters` has of frames that a cable corrupted, by `DropReason`. They are link losses.
+  std::array<std::uint64_t, drop_reasons> cable_drops{};
   std::vector<ReplayReport> replays;
+  std::vector<FaultReport> faults;
 };
 
 /// Adds a failure for each of `result.scenario.expect.bounds` that the result breaks, and turns a

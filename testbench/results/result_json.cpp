@@ -125,6 +125,25 @@ Json replay_json(const ReplayReport& report) {
           {"retransmissions", found.retransmissions}};
 }
 
+Json time_or_null(bool known, Time time) { return known ? Json(nanoseconds(time)) : Json(); }
+
+Json faults_json(const Result& result) {
+  Json list = Json::array();
+  for (const auto& [fault, effect] : result.faults) {
+    const FaultSettings& settings = fault.settings;
+    list.push_back({{"kind", name_in(fault_names, settings.kind)},
+                    {"link", fault.link},
+                    {"at_ns", nanoseconds(settings.at)},
+                    {"until_ns", time_or_null(settings.until != never, settings.until)},
+                    {"took_effect", effect.any()},
+                    {"packets", effect.packets},
+                    {"control_frames", effect.control_frames},
+                    {"first_ns", time_or_null(effect.any(), effect.first)},
+                    {"last_ns", time_or_null(effect.any(), effect.last)}});
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string result_json(const Result& result) {
@@ -155,6 +174,7 @@ std::string result_json(const Result& result) {
                   {"goodput_gbps", sum.goodput_gbps},
                   {"collectives", Json::array()},
                   {"replays", replays},
+                  {"faults", faults_json(result)},
                   {"switches", Json::array({switch_json(result)})}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -5,9 +5,11 @@
 #include <cmath>
 #include <set>
 
+#include "weir/results/fault_text.hpp"
 #include "weir/results/formats.hpp"
 #include "weir/results/totals.hpp"
 #include "weir/scenario/names.hpp"
+#include "weir/wire/flow_control.hpp"
 #include "weir/wire/quantity.hpp"
 
 namespace weir {
@@ -102,6 +104,17 @@ std::string traffic_rows(const std::vector<Traffic>& traffic) {
   return row("traffic", fmt::to_string(fmt::join(lines, "\n")));
 }
 
+std::string fault_rows(const std::vector<FaultReport>& faults) {
+  constexpr std::size_t most = 8;
+  std::string text;
+  for (std::size_t number = 0; number < std::min(faults.size(), most); ++number) {
+    text += row(fmt::format("fault {}", number),
+                fault_text(faults[number].fault) + ": " + effect_text(faults[number]));
+  }
+  if (faults.size() <= most) return text;
+  return text + row("", fmt::format("and {} more in result.json", faults.size() - most));
+}
+
 std::string replay_text(const ReplayReport& report) {
   const bool wire = report.mode == ReplayMode::wire;
   return fmt::format(
@@ -138,14 +151,25 @@ std::string drops_text(const Result& result) {
   return fmt::format("{} ({})", counted(result.drops, "packet"), fmt::join(parts, ", "));
 }
 
-std::string lane_text(LinkType link, const LaneBuffer& buffer, Bytes peak, std::size_t port) {
-  const bool pfc = buffer.lossless && link == LinkType::roce;
+/// A free cell is offered as one block, however wide it is.
+std::string credit_text(Bytes limit, Bytes cell) {
+  const std::uint64_t blocks = std::min<std::uint64_t>(
+      limit.count / std::max<std::uint64_t>(cell.count, credit_block_bytes), credit_cap_blocks);
+  return fmt::format("lossless, {} of buffer, credit for {} at a time", pretty(limit),
+                     pretty(Bytes{credit_block_bytes} * blocks));
+}
+
+std::string lane_text(const Result& result, const LaneBuffer& buffer, Bytes peak,
+                      std::size_t port) {
+  const bool pfc = buffer.lossless && result.switch_settings.link == LinkType::roce;
   std::string limit = pretty(buffer.limit);
   if (buffer.alpha_log2)
     limit += fmt::format(" or less by alpha {}", std::ldexp(1.0, *buffer.alpha_log2));
-  const std::string kind =
-      pfc ? fmt::format("lossless, XOFF {} + headroom {}", limit, pretty(buffer.headroom))
-          : (buffer.lossless ? "lossless, credits for " : "lossy, drops above ") + limit;
+  std::string kind = "lossy, drops above " + limit;
+  if (buffer.lossless) {
+    kind = pfc ? fmt::format("lossless, XOFF {} + headroom {}", limit, pretty(buffer.headroom))
+               : credit_text(buffer.limit, result.hardware.beat);
+  }
   const Bytes room = pfc ? buffer.limit + buffer.headroom : buffer.limit;
   return fmt::format("{}; peak {} ({}% full) on port {}", kind, pretty(peak),
                      100 * peak.count / std::max<std::uint64_t>(room.count, 1), port);
@@ -163,9 +187,8 @@ std::string lane_rows(const Result& result) {
     const LaneCounters& counters = fullest->lanes[lane];
     if (counters.rx_packets == 0) continue;
     const auto port = static_cast<std::size_t>(fullest - result.counters.begin());
-    text += row(
-        fmt::format("{} {}", settings.link == LinkType::roce ? "priority" : "VL", lane),
-        lane_text(settings.link, settings.ports.at(port).lanes[lane], counters.peak_held, port));
+    text += row(fmt::format("{} {}", settings.link == LinkType::roce ? "priority" : "VL", lane),
+                lane_text(result, settings.ports.at(port).lanes[lane], counters.peak_held, port));
   }
   return text;
 }
@@ -217,10 +240,12 @@ std::string summary(const Result& result, const SavedRun& saved, const std::stri
   text += row("switch", switch_text(result));
   text += traffic_rows(result.scenario.traffic);
   for (const ReplayReport& report : result.replays) text += row("replay", replay_text(report));
+  text += fault_rows(result.faults);
   text += row("delivered", delivery_text(result, sum));
   text += spread_row("completion time", sum.fct);
   text += spread_row("switch latency", result.switch_latency);
   text += row("drops", drops_text(result));
+  if (!result.faults.empty()) text += row("link losses", counted(result.link_losses, "frame"));
   text +=
       row("congestion",
           fmt::format("{}, {}, {}; deepest queue {}", counted(result.pause_frames, "pause frame"),

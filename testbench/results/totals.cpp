@@ -36,6 +36,9 @@ std::array<std::uint64_t, drop_reasons> drops_by_reason(const Result& result) {
     for (std::size_t reason = 0; reason < drop_reasons; ++reason)
       drops[reason] += port.drops[reason];
   }
+  for (std::size_t reason = 0; reason < drop_reasons; ++reason) {
+    drops[reason] -= std::min(drops[reason], result.cable_drops[reason]);
+  }
   return drops;
 }
 

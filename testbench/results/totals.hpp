@@ -21,7 +21,7 @@ struct Totals {
 
 Totals totals(const Result& result);
 
-/// By `DropReason`, over all ports.
+/// By `DropReason`, over all ports, without the frames that a cable corrupted.
 std::array<std::uint64_t, drop_reasons> drops_by_reason(const Result& result);
 
 /// The switch's last clock edge at or before `time`.

@@ -63,9 +63,12 @@ std::string_view quoting_hint(const toml::parse_error& error) {
 
 }  // namespace
 
+std::string Setting::place() const {
+  return origin.layer == 0 ? fmt::format("{}: {}", origin.where, key) : origin.where;
+}
+
 void Setting::refuse(std::string_view cause) const {
-  throw InputError(origin.layer == 0 ? fmt::format("{}: {}: {}", origin.where, key, cause)
-                                     : fmt::format("{}: {}", origin.where, cause));
+  throw InputError(fmt::format("{}: {}", place(), cause));
 }
 
 Document::Document(std::string_view toml, const std::string& name,

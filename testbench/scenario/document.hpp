@@ -32,6 +32,8 @@ struct Setting {
   Value value;
   Origin origin;
 
+  /// "incast.toml:12: fabric.hosts", or "--set fabric.hosts=4".
+  std::string place() const;
   /// Throws an InputError that gives the place, the key and the cause.
   [[noreturn]] void refuse(std::string_view cause) const;
 };

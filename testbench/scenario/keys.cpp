@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <limits>
 
 #include "weir/nic/verbs.hpp"
@@ -17,6 +18,7 @@ using Keys = std::vector<Key>;
 
 constexpr unsigned most_hosts = 128;
 constexpr std::uint64_t most_messages = 1'000'000'000;
+constexpr std::uint64_t most_losses = 1'000'000;
 constexpr Bytes largest_buffer{1 << 30};
 constexpr Time longest_time = std::chrono::days{1};
 constexpr Time shortest_time = std::chrono::nanoseconds{1};
@@ -238,6 +240,23 @@ Codec<std::optional<Pattern>> pattern_or_trace() {
                         "reduce-scatter", "broadcast", "reduce", "barrier"});
 }
 
+Codec<std::string> link_name() {
+  return {[](const Value& value) {
+            std::string name = scalar(value);
+            for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+            return name;
+          },
+          toml_string};
+}
+
+/// "off" is for good.
+Codec<Time> fault_end() {
+  return converted<Time>(
+      or_off(time(Time{1}, 2 * longest_time)),
+      [](std::optional<Time> end) { return end.value_or(never); },
+      [](Time field) { return field == never ? std::nullopt : std::optional{field}; });
+}
+
 }  // namespace
 
 std::vector<Key> scenario_keys(Scenario& scenario) {
@@ -276,13 +295,38 @@ std::vector<Key> traffic_keys(TrafficEntry& entry, const std::string& prefix) {
   };
 }
 
+std::vector<Key> fault_keys(FaultEntry& entry, const std::string& prefix) {
+  using enum FaultKind;
+  FaultSettings& fault = entry.settings;
+  const FaultKind kind = fault.kind;
+  const bool counted = is_counted(kind), lasts = kind != link_up;
+  const auto duration = [&fault](const Value& value) {
+    const std::optional<Time> span = or_off(time(Time{1}, longest_time)).read(value);
+    fault.until = span ? fault.at + *span : never;
+  };
+  return {
+      key(prefix + "kind", fault.kind, choice(fault_names)),
+      key(prefix + "link", entry.link, link_name()),
+      key(prefix + "at", fault.at, time({}, longest_time)),
+      key(prefix + "until", fault.until, fault_end(), lasts),
+      unwritten({prefix + "duration", duration, {}, lasts}),
+      key(prefix + "direction", fault.direction, choice(direction_names),
+          counted || kind == bit_errors || kind == packet_errors),
+      key(prefix + "ber", fault.probability, real(0, 1), kind == bit_errors),
+      key(prefix + "probability", fault.probability, real(0, 1), kind == packet_errors),
+      key(prefix + "count", fault.count, whole_number(1, most_losses), counted),
+      key(prefix + "frames", fault.frames, choice(pause_frame_names), kind == lost_pause),
+      key(prefix + "rate", fault.rate, rate(gbps(1)), kind == degrade),
+  };
+}
+
 bool is_planned(const std::string& key) {
   const bool in_traffic = key.starts_with("traffic.");
   const std::string name = in_traffic ? key.substr(key.rfind('.') + 1) : key;
   const Words planned =
       in_traffic ? Words{"cdf", "load", "window", "time_scale", "algorithm", "dtype", "payload"}
-                 : Words{"fabric.leaves", "fabric.spines", "fabric.file", "switch.hardware.rtl",
-                         "nic.dcqcn",     "node",          "fault"};
+                 : Words{"fabric.leaves",       "fabric.spines", "fabric.file",
+                         "switch.hardware.rtl", "nic.dcqcn",     "node"};
   return std::ranges::any_of(planned, [&](std::string_view table) {
     return (name + ".").starts_with(std::string{table} + ".");
   });

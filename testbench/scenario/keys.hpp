@@ -18,7 +18,7 @@ struct Key {
   std::function<void(const Value&)> read;
   /// As TOML; nothing for a key that is better left out.
   std::function<std::optional<std::string>()> write;
-  /// False for a traffic key that the entry's pattern has no use for.
+  /// False for a key that its entry's pattern or kind has no use for.
   bool applies = true;
 };
 
@@ -30,11 +30,15 @@ struct TrafficEntry {
   ReplaySettings replay;
 };
 
-/// All but the traffic. There are keys for the links that `scenario.fabric.links` already names.
+/// All but the traffic and the faults. There are keys for the links that `scenario.fabric.links`
+/// already names.
 std::vector<Key> scenario_keys(Scenario& scenario);
 
 /// Their names start with `prefix`, and the first is the pattern.
 std::vector<Key> traffic_keys(TrafficEntry& entry, const std::string& prefix);
+
+/// Likewise, and the first is the kind. `duration` is read into `until`, and so comes after `at`.
+std::vector<Key> fault_keys(FaultEntry& entry, const std::string& prefix);
 
 /// Whether `key` belongs to a feature that this version lacks.
 bool is_planned(const std::string& key);

@@ -54,20 +54,34 @@ std::string read_scenario_file(const std::string& path) {
 
 std::string traffic_prefix(std::size_t number) { return fmt::format("traffic.{}.", number); }
 
-/// How many entries there are. They must be numbered without a gap.
-std::size_t count_traffic(const Document& document) {
-  auto names = document.children("traffic");
+std::string fault_prefix(std::size_t number) { return fmt::format("fault.{}.", number); }
+
+/// How many entries an array of tables has. They must be numbered without a gap.
+std::size_t count_entries(const Document& document, const std::string& array,
+                          std::string_view typical_key) {
+  auto names = document.children(array);
   std::size_t count = 0;
   while (names.erase(fmt::to_string(count)) != 0) ++count;
   if (!names.empty()) {
     const Setting* setting = names.begin()->second;
-    setting->refuse(setting->origin.layer == 0
-                        ? "each entry of traffic starts with [[traffic]], in double brackets"
-                        : fmt::format("traffic entries are numbered from 0 without a gap, as in "
-                                      "traffic.0.size, and the next new one is traffic.{}",
-                                      count));
+    setting->refuse(
+        setting->origin.layer == 0
+            ? fmt::format("each entry of {0} starts with [[{0}]], in double brackets", array)
+            : fmt::format("{0} entries are numbered from 0 without a gap, as in {0}.0.{1}, and the "
+                          "next new one is {0}.{2}",
+                          array, typical_key, count));
   }
   return count;
+}
+
+std::size_t count_traffic(const Document& document) {
+  return count_entries(document, "traffic", "size");
+}
+
+/// The switch is under test, so its own flow control is lost unless the scenario says otherwise.
+FaultDirection usual_direction(FaultKind kind) {
+  if (kind == FaultKind::lost_packet) return FaultDirection::to_switch;
+  return is_counted(kind) ? FaultDirection::to_host : FaultDirection::both;
 }
 
 void amend(Document& document, const Amendments& amendments) {
@@ -100,6 +114,9 @@ class Reader {
     for (std::size_t number = 0; number < entries_.size(); ++number) {
       scenario_.traffic.push_back(finish(entries_[number], traffic_prefix(number)));
     }
+    for (std::size_t number = 0; number < scenario_.faults.size(); ++number) {
+      finish(scenario_.faults[number], fault_prefix(number));
+    }
     return std::move(scenario_);
   }
 
@@ -118,6 +135,25 @@ class Reader {
       if (entry.pattern == Pattern::incast) entry.synthetic.destination = HostId{0};
       declare(traffic_keys(entry, prefix));
     }
+    scenario_.faults.resize(count_entries(document_, "fault", "kind"));
+    for (std::size_t number = 0; number < scenario_.faults.size(); ++number) {
+      declare_fault(scenario_.faults[number], fault_prefix(number));
+    }
+  }
+
+  void declare_fault(FaultEntry& entry, const std::string& prefix) {
+    // The kind decides which other keys apply, and a duration counts from the start.
+    const Setting* kind = document_.find(prefix + "kind");
+    for (Key& key : fault_keys(entry, prefix)) {
+      const Setting* setting = document_.find(key.name);
+      if (setting == nullptr) continue;
+      if (setting == kind || key.name == prefix + "at") read(*setting, key);
+    }
+    entry.settings.direction = usual_direction(entry.settings.kind);
+    std::vector<Key> keys = fault_keys(entry, prefix);
+    // Without a kind, that is the mistake to report, unless a misspelling explains it.
+    for (Key& key : keys) key.applies = key.applies || kind == nullptr;
+    declare(keys);
   }
 
   void declare(const std::vector<Key>& keys) {
@@ -138,16 +174,33 @@ class Reader {
     if (found == keys_.end()) refuse_unknown(setting);
     if (found->second.applies) return read(setting, found->second);
 
-    const std::string pattern = setting.key.substr(0, setting.key.rfind('.')) + ".pattern";
+    const std::string prefix = setting.key.substr(0, setting.key.rfind('.') + 1);
+    if (prefix.starts_with("fault.")) {
+      if (!outdated(setting, prefix + "kind")) refuse_for_kind(setting, prefix);
+      return;
+    }
+    const std::string pattern = prefix + "pattern";
     if (outdated(setting, pattern)) return;
     setting.refuse(fmt::format("this key does not apply to pattern {}",
                                keys_.at(pattern).write().value_or("")));
   }
 
+  [[noreturn]] void refuse_for_kind(const Setting& setting, const std::string& prefix) const {
+    std::vector<std::string> own;
+    for (const auto& [name, key] : keys_) {
+      if (key.applies && name.starts_with(prefix) && name != prefix + "kind") {
+        own.push_back(name.substr(prefix.size()));
+      }
+    }
+    setting.refuse(fmt::format("this key does not apply to kind {}, which takes {}",
+                               keys_.at(prefix + "kind").write().value_or(""),
+                               fmt::join(own, ", ")));
+  }
+
   bool is_empty_table(const Setting& setting) const {
     if (!setting.value.items || !setting.value.items->empty()) return false;
     const auto next = keys_.lower_bound(setting.key + ".");
-    return setting.key == "traffic" || setting.key == "fabric.links" ||
+    return setting.key == "traffic" || setting.key == "fault" || setting.key == "fabric.links" ||
            (next != keys_.end() && next->first.starts_with(setting.key + "."));
   }
 
@@ -158,7 +211,11 @@ class Reader {
     for (const auto& [name, key] : keys_) {
       if (key.applies) known.push_back(name);
     }
-    // What is misspelt may be the only traffic table.
+    // What is misspelt may be the only traffic or fault table.
+    FaultEntry spare_fault;
+    if (scenario_.faults.empty()) {
+      for (const Key& key : fault_keys(spare_fault, fault_prefix(0))) known.push_back(key.name);
+    }
     TrafficEntry spare;
     for (const Key& key : traffic_keys(spare, traffic_prefix(0))) known.push_back(key.name);
     setting.refuse("unknown key; the nearest known key is " + nearest_key(setting.key, known));
@@ -222,6 +279,34 @@ class Reader {
       if (!built_in(find_example_capture, file, folder)) file = fs::absolute(folder / file);
     }
     return settings;
+  }
+
+  void finish(FaultEntry& entry, const std::string& prefix) const {
+    const auto require = [&](const std::string& key, std::string_view example) {
+      if (!keys_.at(prefix + key).applies) return;
+      const Setting* setting = document_.find(prefix + key);
+      if (setting == nullptr) refuse_missing(prefix + key, example);
+      entry.origins[key] = setting->place();
+    };
+    require("kind", "\"packet-errors\"");
+    require("link", "\"host0\"");
+    require("ber", "1e-9");
+    require("probability", "0.001");
+    require("rate", "\"25Gbps\"");
+
+    const FaultSettings& fault = entry.settings;
+    const Setting* until = document_.find(prefix + "until");
+    const Setting* duration = document_.find(prefix + "duration");
+    // An override of either replaces the file's other.
+    if (until != nullptr && duration != nullptr &&
+        (until->origin.layer == 0) == (duration->origin.layer == 0)) {
+      later(until->key, duration->key).refuse("give until or duration, not both");
+    }
+    if (fault.until <= fault.at) {
+      later(prefix + "at", prefix + "until")
+          .refuse(
+              fmt::format("until ({}) is not after at ({})", exact(fault.until), exact(fault.at)));
+    }
   }
 
   const Document& document_;

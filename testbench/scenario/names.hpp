@@ -46,6 +46,27 @@ inline constexpr Named<Encapsulation> encapsulation_names[] = {
     {"ipv6", Encapsulation::roce_v2_ipv6},
     {"rocev1", Encapsulation::roce_v1}};
 
+inline constexpr Named<FaultKind> fault_names[] = {
+    {"bit-errors", FaultKind::bit_errors},
+    {"packet-errors", FaultKind::packet_errors},
+    {"lost-packet", FaultKind::lost_packet},
+    {"lost-credit", FaultKind::lost_credit},
+    {"lost-pause", FaultKind::lost_pause},
+    {"ignore-pause", FaultKind::ignore_pause},
+    {"overstep-credit", FaultKind::overstep_credit},
+    {"stalled-receiver", FaultKind::stalled_receiver},
+    {"link-down", FaultKind::link_down},
+    {"link-up", FaultKind::link_up},
+    {"degrade", FaultKind::degrade}};
+
+inline constexpr Named<FaultDirection> direction_names[] = {
+    {"to-switch", FaultDirection::to_switch},
+    {"to-host", FaultDirection::to_host},
+    {"both", FaultDirection::both}};
+
+inline constexpr Named<PauseFrames> pause_frame_names[] = {
+    {"any", PauseFrames::any}, {"xoff", PauseFrames::xoff}, {"xon", PauseFrames::xon}};
+
 /// The first name that `value` has.
 template <typename Names, typename T>
 constexpr std::string_view name_in(const Names& names, const T& value) {

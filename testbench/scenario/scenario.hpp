@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "weir/link/fault.hpp"
 #include "weir/nic/settings.hpp"
 #include "weir/replay/replay_settings.hpp"
 #include "weir/traffic/pattern.hpp"
@@ -72,6 +73,15 @@ struct NicSection {
 
 using Traffic = std::variant<PatternSettings, ReplaySettings>;
 
+struct FaultEntry {
+  /// Such as "host0".
+  std::string link;
+  FaultSettings settings;
+  /// Where each key was set, as in "a.toml:7: fault.0.link". A trace may decide which links there
+  /// are, so some mistakes show only after the scenario has been read.
+  std::map<std::string, std::string> origins;
+};
+
 struct Expectations {
   bool lossless = true;
   /// By key after "expect.", such as "max_fct", in the unit of the result that it bounds.
@@ -83,6 +93,7 @@ struct Scenario {
   SwitchSection switches;
   NicSection nic;
   std::vector<Traffic> traffic;
+  std::vector<FaultEntry> faults;
   std::uint64_t seed = 1;
   std::optional<Time> time_limit;
   Expectations expect;

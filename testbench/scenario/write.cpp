@@ -39,6 +39,7 @@ std::string scenario_toml(const Scenario& scenario) {
     TrafficEntry entry = to_entry(traffic);
     text += "\n[[traffic]]\n" + lines(traffic_keys(entry, ""));
   }
+  for (FaultEntry& fault : copy.faults) text += "\n[[fault]]\n" + lines(fault_keys(fault, ""));
   return text;
 }
 

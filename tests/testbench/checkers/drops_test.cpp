@@ -109,6 +109,19 @@ TEST_F(EthernetDrops, EachErroredDepartureNeedsADrop) {
   EXPECT_TRUE(failed("scoreboard", "switch0", {"2 errored frames left, for 1 dropped"}));
 }
 
+TEST_F(EthernetDrops, OnlyTheFrameThatACableCorruptedIsExcused) {
+  expect_lossless = true;
+  checker().cable_corrupted_arrival(PortId{0});
+  enter(0, errored(packet(0, 1)));
+  drop(0, DropReason::crc);
+  EXPECT_TRUE(passed());
+  EXPECT_EQ(checker().drops(), 0U);
+  enter(0, errored(packet(0, 1)));
+  drop(0, DropReason::crc);
+  EXPECT_TRUE(failed("expect.lossless", input, {"bad CRC"}));
+  EXPECT_EQ(checker().drops(), 1U);
+}
+
 TEST_F(EthernetDrops, ARefusedFrameMustBeReported) {
   enter(0, packet(0, 9));
   now += 100 * cycle;

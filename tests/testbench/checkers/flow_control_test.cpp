@@ -46,6 +46,15 @@ TEST_F(Credits, ThePeerMayUseItsLastBlockAndNoMore) {
   EXPECT_TRUE(failed("credit", port0, {"host0 sent", "PSN 2", "1 block, with credit for 0"}));
 }
 
+TEST_F(Credits, ThePeerMayNotSpendAnUpdateThatTheCableLost) {
+  set_buffer({.lossless = true, .limit{blocks * 64}});
+  forward();
+  credit(out, 0, 0, 2 * blocks);
+  checker().cable_lost_control(PortId{0});
+  forward();
+  EXPECT_TRUE(failed("credit", port0, {"host0 sent", "with credit for 0"}));
+}
+
 TEST_F(Credits, TheSwitchMustNotPassItsLimit) {
   peer_buffer = Bytes{(2 * blocks - 1) * 64};
   forward();
@@ -220,6 +229,18 @@ struct Pauses : EthernetBench {
     tell(direction, 1, frame, at, at + 21 * cycle);
   }
 };
+
+TEST_F(Pauses, APeerIsHeldToTheFramesThatTheCableDelivered) {
+  pause(out, 1us, 10'000);
+  checker().cable_lost_control(PortId{1});
+  start(in, 10us);
+  EXPECT_TRUE(passed());
+  pause(out, 11us, 10'000);
+  pause(out, 12us, 0);
+  checker().cable_lost_control(PortId{1});
+  start(in, 20us);
+  EXPECT_TRUE(failed("pause", port1, {"host1 started"}));
+}
 
 TEST_F(Pauses, TheSwitchIsSilentFromTheResponseTimeToTheExpiry) {
   pause(in, 1us, 1000);

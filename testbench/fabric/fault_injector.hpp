@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/checkers/switch_checker.hpp"
+#include "weir/fabric/plan.hpp"
+#include "weir/link/link_faults.hpp"
+#include "weir/nic/endpoint.hpp"
+
+namespace weir {
+
+/// Puts a plan's faults on the cables and hosts, tells the checker what the cables do, and says
+/// what came of it.
+class FaultInjector {
+ public:
+  explicit FaultInjector(const Plan& plan);
+
+  /// A link without faults is left as it is.
+  void attach(HostId host, Link& link, Endpoint& endpoint, SwitchChecker& checker);
+  void trained(HostId host, FaultDirection direction, const std::vector<Frame>& frames);
+
+  /// The next end of a fault that can hold traffic up; `never` if there is none.
+  Time next_recovery() const;
+  /// The latest such end, or step towards one.
+  Time last_recovery() const;
+
+  /// A line for each fault that has taken effect and is not over.
+  std::vector<std::string> in_force() const;
+  /// "; fault 0, …" for each fault of this host's link that has taken effect and lasted beyond
+  /// `since`, to end a failure's message with.
+  std::string history(HostId host, Time since) const;
+
+  std::vector<FaultReport> reports() const;
+  /// Fails a link that has lost packets and never comes up, which unreliable traffic hides.
+  void check_links_up(Time time, FailureLog& log) const;
+  /// Of the faults that tested nothing.
+  std::vector<std::string> warnings(const std::vector<Failure>& failures) const;
+
+ private:
+  FaultReport report(std::size_t number) const;
+  std::string line(std::size_t number) const;
+
+  const std::vector<FaultEntry>& faults_;
+  std::deque<LinkFaults> links_;
+  /// In step with `faults_`.
+  std::vector<const LinkFaults::Entry*> entries_;
+};
+
+}  // namespace weir

@@ -1,0 +1,85 @@
+#include "weir/fabric/fault_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "weir/scenario/names.hpp"
+#include "weir/wire/input_error.hpp"
+#include "weir/wire/quantity.hpp"
+
+namespace weir {
+namespace {
+
+[[noreturn]] void refuse(const FaultEntry& fault, const std::string& key, std::string_view cause) {
+  const auto origin = fault.origins.find(key);
+  throw InputError(
+      fmt::format("{}: {}", origin != fault.origins.end() ? origin->second : "fault", cause));
+}
+
+LinkSettings& link_of(const FaultEntry& fault, std::vector<LinkSettings>& links) {
+  for (std::size_t host = 0; host < links.size(); ++host) {
+    if (fault.link == host_name(host)) return links[host];
+  }
+  refuse(fault, "link",
+         fmt::format("there is no link \"{}\"; the links are host0 to {}", fault.link,
+                     host_name(links.size() - 1)));
+}
+
+void check_link_type(const FaultEntry& fault, LinkType link) {
+  constexpr std::pair<FaultKind, FaultKind> counterparts[] = {
+      {FaultKind::lost_pause, FaultKind::lost_credit},
+      {FaultKind::ignore_pause, FaultKind::overstep_credit}};
+  const bool ethernet = link == LinkType::roce;
+  for (const auto& [of_pauses, of_credits] : counterparts) {
+    if (fault.settings.kind != (ethernet ? of_credits : of_pauses)) continue;
+    refuse(fault, "kind",
+           fmt::format("{} does not fit {}; its counterpart there is {}",
+                       name_in(fault_names, fault.settings.kind),
+                       ethernet ? "RoCE, which has no credits" : "InfiniBand, which has no pauses",
+                       name_in(fault_names, ethernet ? of_pauses : of_credits)));
+  }
+}
+
+void slow_down(const FaultEntry& fault, LinkSettings& link) {
+  const FaultSettings& settings = fault.settings;
+  if (settings.rate >= link.rate) {
+    refuse(fault, "rate",
+           fmt::format("{} is not below the {} of link {}", pretty(settings.rate),
+                       pretty(link.rate), fault.link));
+  }
+  link.slowdowns.push_back({settings.at, settings.until, settings.rate});
+}
+
+void end_outages(const FaultEntry& up, std::vector<FaultEntry>& faults) {
+  const Time time = up.settings.at;
+  bool ended = false;
+  for (FaultEntry& down : faults) {
+    FaultSettings& outage = down.settings;
+    if (outage.kind != FaultKind::link_down || down.link != up.link) continue;
+    if (outage.at >= time || outage.until <= time) continue;
+    outage.until = time;
+    ended = true;
+  }
+  if (ended) return;
+  refuse(up, "kind",
+         fmt::format("link {} is not down at {}; a link-up needs an earlier link-down", up.link,
+                     pretty(time)));
+}
+
+}  // namespace
+
+void plan_faults(Plan& plan) {
+  plan.faults = plan.scenario.faults;
+  std::vector<const FaultEntry*> ups;
+  for (const FaultEntry& fault : plan.scenario.faults) {
+    LinkSettings& link = link_of(fault, plan.links);
+    check_link_type(fault, link.type);
+    if (fault.settings.kind == FaultKind::degrade) slow_down(fault, link);
+    if (fault.settings.kind == FaultKind::link_up) ups.push_back(&fault);
+  }
+  std::ranges::stable_sort(ups, {}, [](const FaultEntry* up) { return up->settings.at; });
+  for (const FaultEntry* up : ups) end_outages(*up, plan.faults);
+}
+
+}  // namespace weir

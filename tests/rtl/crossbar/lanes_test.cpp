@@ -30,6 +30,20 @@ TEST_F(EtsArbiter, GivesBusyLanesTheirQuantaToWithinAPacketEveryRound) {
   }
 }
 
+TEST_F(EtsArbiter, ALaneThatGivesUpItsTurnStartsTheNextWithJustItsQuantum) {
+  put(cfg_i, scheduler_cfg_t{.quantum_bytes = {1000, 1000 * 2000}});
+  reset();
+  for (const u64 lane : {1, 0}) {
+    put(sent_i, share_t{.length = 1000, .lane = lane, .valid = 1});
+    tick();
+  }
+  eligible_i = 0b11;
+  put(sent_i, share_t{.length = 1000, .lane = 1, .valid = 1});
+  eval();
+  for (int packet = 0; packet < 2000; ++packet, tick()) ASSERT_EQ(lane_o, 1);
+  EXPECT_EQ(lane_o, 0);
+}
+
 TEST_F(RandomEtsArbiter, ServesStrictLanesFirstAndTheRestByDeficitRoundRobin) {
   Dice dice;
   for (int round = 0; round < 30; ++round) {

@@ -222,7 +222,8 @@ TEST_F(OutputScheduler, DiscardsFromExpiredLanesAfterVl15AndAheadOfTheArbiter) {
   for (const u64 lane : {3, 4}) queue(lane, 9);
   EXPECT_THAT(send(0b0'0001'1000), Pair(3, false));
   EXPECT_THAT(send(0b1'1001'1011), Pair(8, false));
-  EXPECT_THAT(send(0b0'0001'1001), Pair(0, true));
+  EXPECT_THAT(send(0b1'0000'0000), Pair(8, false));
+  EXPECT_THAT(send(0b0'0000'0001), Pair(0, true));
   EXPECT_THAT(send(0b0'1001'1011), Pair(7, true));
   EXPECT_THAT(send(0b0'1001'1011), Pair(1, true));
   // Neither VL15 nor the discards have cost VL 3 any of its weight.

@@ -325,7 +325,7 @@ TEST_F(RandomPortCounters, CountsEveryEventOnItsLaneUntilTheSweepClearsIt) {
 }
 
 struct SwitchCsr : testing::Test, Bench<Vswitch_csr> {
-  static constexpr u64 sets = 256, read_cycles = 3;
+  static constexpr u64 radix = 4, sets = 256, read_cycles = 3;
   using Key = std::array<Bits<64>, 2>;
 
   SwitchCsr() {
@@ -358,7 +358,7 @@ using RandomSwitchCsr = SwitchCsr;
 
 TEST_F(SwitchCsr, DescribesTheHardware) {
   EXPECT_EQ(read(RegReady), 1);
-  EXPECT_EQ(read(RegPorts), 3);
+  EXPECT_EQ(read(RegPorts), radix);
   EXPECT_EQ(read(RegBeatBytes), 128);
   EXPECT_EQ(read(RegCells), 512);
   // The power of two that holds a longest frame of 34 cells on top of 31 cells of slack.
@@ -395,11 +395,10 @@ TEST_F(SwitchCsr, AfterResetErasesEverySetAndTakesNoWriteUntilItIsReady) {
 }
 
 TEST_F(SwitchCsr, KeepsEveryPortsEnableAndNoneBeyondTheRadix) {
-  for (const u64 port : {3, 4, 6, 64}) write(RegEnable, 1, 0, port);
-  for (const u64 enabled : {0b000, 0b001, 0b101, 0b110, 0b010}) {
-    for (u64 port = 0; port < 3; ++port) write(RegEnable, has(enabled, port) ? 1 : 2, 0, port);
+  for (const u64 enabled : {0b0000, 0b0001, 0b1101, 0b0110, 0b1010}) {
+    for (u64 port = 0; port < radix; ++port) write(RegEnable, has(enabled, port) ? 1 : 2, 0, port);
     write(RegInfiniband, 1);
-    write(RegEnable, 1, 0, 4);
+    for (const u64 port : {4, 6, 64}) write(RegEnable, 1, 0, port);
     read(RegEnable);
     EXPECT_EQ(enabled_o, enabled);
   }
@@ -426,7 +425,7 @@ TEST_F(RandomSwitchCsr, StoresARouteInTheSetThatItsKeyFoldsOnto) {
     ASSERT_EQ(store_ways_o, bit(way) & 0b1111);
     ASSERT_EQ(store_set_o, set);
     ASSERT_TRUE(get<Key>(store_key_o) == key);
-    ASSERT_EQ(store_ports_o, ports[0] & 0b111);
+    ASSERT_EQ(store_ports_o, ports[0] & ones(radix));
     tick();
     ASSERT_EQ(store_ways_o, 0);
   }
@@ -445,8 +444,8 @@ TEST_F(RandomSwitchCsr, PassesOnAnAccessEveryCycleAndAnswersEachReadFromItsPort)
     for (QData& data : port_rdata_i) data = dice.next();
     under_way.push_back(access);
     if (const access_t& oldest = under_way.front(); oldest.read) {
-      answer = oldest.target == RegPorts ? 3 : 0;
-      if (oldest.target >= 0x40 && oldest.port < 3) answer = port_rdata_i[oldest.port];
+      answer = oldest.target == RegPorts ? radix : 0;
+      if (oldest.target >= 0x40 && oldest.port < radix) answer = port_rdata_i[oldest.port];
     }
     under_way.pop_front();
 

@@ -72,9 +72,9 @@ struct Admission : testing::Test, Bench<Vadmission> {
   Frame any_frame() {
     const u64 most = cfg.max_frame_bytes;
     const auto edge = [&] {
-      return dice.around(dice.pick({60, 64, 68, 128, 192, most, dice.between(2, most + 99)}));
+      return dice.around(dice.pick({14, 60, 64, 68, 128, 192, most, dice.between(2, most + 99)}));
     };
-    Frame frame{.header = {.control = dice.chance(5),
+    Frame frame{.header = {.control = dice.chance(15),
                            .malformed = dice.chance(7),
                            .bad_lane = dice.chance(7),
                            .keyed = dice.bits(1),
@@ -114,6 +114,8 @@ struct Admission : testing::Test, Bench<Vadmission> {
         believed ? std::max<u64>(header.bytes, cfg.infiniband ? 0 : 68) : cfg.max_frame_bytes.value;
     const u64 beats = divide_up(frame.length, 64), room = std::max<u64>(divide_up(bound, 64), 1);
     const u64 needed = beats == 1 ? 1 : divide_up(bound, 64);
+    // A frame that ends before its EtherType is a runt, whatever the parser read there.
+    const bool control = header.control && (cfg.infiniband || frame.length >= 14);
     bool fits = false;
 
     for (u64 i = 0; i < std::min(beats, most_beats) && !HasFailure(); ++i) {
@@ -155,7 +157,7 @@ struct Admission : testing::Test, Bench<Vadmission> {
             .eop = last,
             .sop = i == 0,
             .valid = 1},
-           header.control || i >= room ? rx_beat_t{} : expected);
+           control || i >= room ? rx_beat_t{} : expected);
     }
     ++frames;
   }

@@ -156,6 +156,21 @@ TEST_F(RandomCreditReceiver, OffersAbrPlusTheFreeCellsAndTellsEveryChange) {
   }
 }
 
+TEST_F(CreditReceiver, OffersNothingAfterResetUntilItIsToldOfAChange) {
+  cfg.limit_cells[2] = 10;
+  put(cfg_i, cfg);
+  put(peer_i, credit_update_t{.vl = 2, .valid = 1});
+  tick();
+  peer_i = 0;
+  reset();
+  tick(3);
+  EXPECT_FALSE(owed_o);
+  changed_i = 1;
+  tick();
+  EXPECT_TRUE(owed_o);
+  EXPECT_EQ(fccl_o, 10);
+}
+
 TEST_F(CreditReceiver, KeepsAliveOnAGridFromTimeZeroThoughTheClockStops) {
   cfg.keepalive_mask = ones(32);
   put(cfg_i, cfg);

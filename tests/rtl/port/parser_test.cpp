@@ -74,12 +74,17 @@ struct Parser : testing::Test, Bench<Vparser> {
     return address;
   }
 
+  /// A port beyond the window is put where an offset that wrapped round would find it.
+  void store_port(u64 at, u64 port) {
+    store_field<2>(frame, at % window_bytes < ethertype_offset ? at % window_bytes : at, port);
+  }
+
   /// These write a network header at `at`, and return its DSCP.
   u64 write_ipv4(u64 at, const Address& to, header_t& header) {
     const u64 version = nearly(4, 4), words = dice.pick({5, 5, 5, 4, 6, dice.bits(4)});
     const u64 length = dice.pick({19, 20, 21, 0xFFFF, dice.bits(16)}), dscp = dice.bits(6);
     const u64 protocol = nearly(17, 8), port = nearly(4791, 16), port_at = at + 4 * words + 2;
-    store_field<2>(frame, port_at, port);
+    store_port(port_at, port);
     store_field<4>(frame, at,
                    version << 28 | words << 24 | dscp << 18 | dice.bits(2) << 16 | length);
     frame[at + 9] = protocol;
@@ -96,7 +101,7 @@ struct Parser : testing::Test, Bench<Vparser> {
     store_field<2>(frame, at, version << 12 | dscp << 6 | dice.bits(6));
     store_field<3>(frame, at + 4, length << 8 | next_header);
     std::ranges::copy(to.bytes, &frame[at + 24]);
-    store_field<2>(frame, at + 42, port);
+    store_port(at + 42, port);
     header.bytes = at + 40 + length;
     header.malformed = version != 6;
     header.rdma =
@@ -236,6 +241,7 @@ TEST_F(RandomPortRx, DeliversEachBeatWithItsDataAndItsFramesKey) {
   };
   std::deque<Beat> expected(rx_cycles - 1);
   std::deque<Beat> to_send;
+  std::vector<std::uint8_t> data;
   u64 number = 0, cells = 0;
   while (number < 100 || !to_send.empty()) {
     if (to_send.empty()) {
@@ -280,7 +286,8 @@ TEST_F(RandomPortRx, DeliversEachBeatWithItsDataAndItsFramesKey) {
     auto beat = get_valid<rx_beat_t>(beat_o);
     beat.reason = 0;
     ASSERT_EQ(beat, due.beat);
-    ASSERT_TRUE(std::ranges::equal(bytes_of(data_o).first(due.data.size()), due.data));
+    if (beat.valid) data = due.data;
+    ASSERT_TRUE(std::ranges::equal(bytes_of(data_o).first(data.size()), data));
     ASSERT_TRUE(!beat.valid || key_on(key_o) == due.key);
     ASSERT_FALSE(get<credit_update_t>(credit_o).valid);
     expected.pop_front();

@@ -156,6 +156,8 @@ struct RandomTransmitter : testing::Test, Bench<Vtransmitter> {
   /// Gives `frame` a header of some kind, and returns the frame as a mark would leave it.
   Data dress(Data& frame) {
     using namespace ethertype;
+    // What follows the EtherType may look like another.
+    for (const u64 at : {16, 20}) store_field<2>(frame, at, dice.pick({ipv4, ipv6, dice.bits(16)}));
     u64 type_at = ethertype_offset;
     for (u64 tags = dice.pick({0, 0, 1, 1, 2, 2, 3}); tags > 0; --tags, type_at += vlan_tag_bytes) {
       store_field<2>(frame, type_at, dice.pick({vlan, service_vlan}));

@@ -14,10 +14,11 @@ namespace {
 struct RoundRobin : testing::Test, Bench<Vround_robin> {};
 
 TEST_F(RoundRobin, PicksTheFirstRequestAfterTheLastInEveryCase) {
-  for (request_i = 0; request_i < 32; ++request_i) {
+  for (int request = 31; request >= 0; --request) {
+    request_i = request;
     for (last_i = 0; last_i < 5; ++last_i) {
       tick();
-      ASSERT_EQ(pick_o, next_in_ring(request_i, last_i, 5)) << +request_i << " after " << +last_i;
+      ASSERT_EQ(pick_o, next_in_ring(request_i, last_i, 5)) << request << " after " << +last_i;
     }
   }
 }
@@ -94,6 +95,25 @@ TEST_F(LaneTimers, AClockThatStopsUntilTheWakeTimeSeesEachTimerRunOutAtOnce) {
   EXPECT_EQ(wake_o, never);
 }
 
+TEST_F(LaneTimers, FindsTheSoonestDeadlineInAFixedTimeWhateverResetInterrupted) {
+  for (u64 interrupted = 0; interrupted < 8; ++interrupted) {
+    durations.fill(100);
+    step(0xFF);
+    run(interrupted);
+    start_i = 0;
+    reset();
+    // After loading, one round compares every lane. With no deadline to beat, a round to find one
+    // comes first.
+    for (const auto [duration, search] : {std::array<u64, 2>{800, 1 + 2 * 8}, {400, 2 + 8}}) {
+      const u64 turn = now_i + 1;
+      durations[turn % 8] = duration;
+      step(bit(turn % 8));
+      for (; now_i < turn + search; step()) ASSERT_EQ(wake_o, 0);
+      ASSERT_EQ(wake_o, turn + duration);
+    }
+  }
+}
+
 TEST_F(LaneTimers, ResetForgetsTheTimersAndTheirDeadlines) {
   durations = {100, 1000};
   step(0b01);
@@ -130,7 +150,8 @@ TEST_F(RandomLaneTimers, IsNeverEarlyOrOver16CyclesLateAndNeverSleepsThroughADea
         durations[lane] = dice.between(1, 300);
         due[lane] = now + durations[lane];
       }
-      ASSERT_FALSE(has(wanted, lane) && now >= due[lane] + most_late_cycles) << lane;
+      ASSERT_FALSE(has(wanted, lane) && std::max(now + 1, wake_o) > due[lane] + most_late_cycles)
+          << lane;
     }
 
     quiet_cycles =

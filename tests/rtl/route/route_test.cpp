@@ -143,13 +143,14 @@ TEST_F(RandomRouter, FindsEachFramesPortsAndLaneAndHoldsThemUntilTheNextFrame) {
       frame.beat = beat.valid ? beat : rx_beat_t{};
       frame.data = data_i = dice.next();
       under_way.push_back(frame);
+      const u64 data_before = data_o;
       tick();
 
       const Result due = under_way.front();
       under_way.pop_front();
       ASSERT_EQ(get_valid<rx_beat_t>(beat_o), due.beat);
+      ASSERT_EQ(data_o, due.beat.valid ? due.data : data_before);
       if (!due.beat.valid) continue;
-      ASSERT_EQ(data_o, due.data);
       ASSERT_EQ(ports_o, due.ports);
       ASSERT_EQ(route(due.multicast), due.route);
     }

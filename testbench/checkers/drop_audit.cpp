@@ -27,6 +27,7 @@ DropAudit::DropAudit(const CheckedSwitch& checked, const Inventory& inventory,
 void DropAudit::dropped(const InputDrop& drop, const Resident& packet) {
   if (packet.decision.faults.any() || drop.reason == DropReason::malformed) {
     faulty_[index(drop.port)] += switch_.in_cells(packet.bytes.size());
+    first_fault_ = std::min(first_fault_, packet.first_beat);
   }
   report(drop.time, {drop.port, packet.decision.in_lane}, packet, drop.reason,
          objection(drop, packet), expect_lossless_ ? explanation(drop, packet) : "");
@@ -34,7 +35,7 @@ void DropAudit::dropped(const InputDrop& drop, const Resident& packet) {
 
 void DropAudit::dropped(const OutputDrop& drop, const Resident& packet) {
   const std::optional<Time>& lifetime = switch_.settings.lifetime;
-  const bool stalled = discards_[index(drop.port)][index(drop.lane)]++ >= stall_discards;
+  const bool stalled = discards_[index(drop.port)][index(drop.lane)].count++ >= stall_discards;
   // The lifetime is the lane's, and the packet that pays may come from any input.
   Time since = packet.first_beat;
   for (const OrderedQueue& queue : inventory_.queues(drop.port)) {
@@ -44,11 +45,24 @@ void DropAudit::dropped(const OutputDrop& drop, const Resident& packet) {
   std::string objection;
   if (!switch_.infiniband() || !lifetime) {
     objection = "no lifetime applies";
-  } else if (waited < *lifetime && !stalled) {
+  } else if (waited < *lifetime && drop.time - unseen_since(drop) < *lifetime && !stalled) {
     objection = fmt::format("its lane had waited only {} of {}", pretty(waited), pretty(*lifetime));
   }
   report(drop.time, {drop.port, drop.lane}, packet, DropReason::lifetime, objection,
          fmt::format("its lane had waited {} for {}", pretty(waited), switch_.at(drop.port).peer));
+}
+
+// Cut-through queues a frame that is still arriving, and one that turns out faulty stays queued,
+// for an output that cannot be known. Either way the lane has launched nothing while it waited, and
+// what it launched before has left within the time that the egress FIFO takes to drain.
+Time DropAudit::unseen_since(const OutputDrop& drop) const {
+  if (!switch_.settings.cut_through) return drop.time;
+  Time since = first_fault_;
+  for (const Attachment& input : switch_.attachments) {
+    since = std::min(since, drop.time - input.link.occupancy(switch_.settings.max_frame.count));
+  }
+  const Time drain = 2 * switch_.at(drop.port).link.occupancy(switch_.hardware.egress_fifo.count);
+  return std::max(since, discards_[index(drop.port)][index(drop.lane)].after - drain);
 }
 
 std::string DropAudit::objection(const InputDrop& drop, const Resident& packet) const {

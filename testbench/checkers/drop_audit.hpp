@@ -20,9 +20,17 @@ class DropAudit {
   void dropped(const InputDrop& drop, const Resident& packet);
   void dropped(const OutputDrop& drop, const Resident& packet);
   /// A packet has left, which ends a row of discards.
-  void left(PortId port, Lane lane) { discards_[index(port)][index(lane)] = 0; }
+  void left(PortId port, Lane lane, Time time) { discards_[index(port)][index(lane)] = {0, time}; }
 
  private:
+  /// Lifetime drops since a packet last left.
+  struct Row {
+    std::uint64_t count = 0;
+    Time after{};
+  };
+
+  /// Since when a frame that the inventory lacks may have been waiting on an output's lane.
+  Time unseen_since(const OutputDrop& drop) const;
   /// Why the reason cannot be true; empty if it can.
   std::string objection(const InputDrop& drop, const Resident& packet) const;
   std::string objection_to_full(const InputDrop& drop, const Resident& packet, Lane lane) const;
@@ -37,8 +45,9 @@ class DropAudit {
   bool expect_lossless_;
   /// By input: frames with a fault, which may wait in the buffer to leave as errored frames.
   std::vector<Bytes> faulty_;
-  /// By output and lane: lifetime drops in a row.
-  std::vector<std::array<std::uint64_t, all_lanes>> discards_;
+  Time first_fault_ = never;
+  /// By output and lane.
+  std::vector<std::array<Row, all_lanes>> discards_;
 };
 
 }  // namespace weir

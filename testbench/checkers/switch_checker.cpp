@@ -58,7 +58,7 @@ void SwitchChecker::left(const PinFrame& seen) {
     tally_.left(seen.port, *lane, seen.frame.bytes.size(), marked);
   }
   if (!lane) return;
-  drop_audit_.left(seen.port, *lane);
+  drop_audit_.left(seen.port, *lane, seen.last_beat);
   flow_control(Direction::out, seen, *lane, seen.frame.errored);
 }
 

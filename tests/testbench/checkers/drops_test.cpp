@@ -211,6 +211,26 @@ TEST_F(InfinibandDrops, AGroupThatHoldsOnlyTheInputIsNoRoute) {
   EXPECT_TRUE(passed());
 }
 
+TEST_F(InfinibandDrops, AFaultyFrameThatWasCutThroughMayHaveUsedUpTheLifetime) {
+  settings.lifetime = 10us;
+  const auto enter_and_expire = [&] {
+    enter(0, packet(0, 1));
+    checker().dropped(OutputDrop{PortId{1}, PortId{0}, Lane{3}, false, now});
+  };
+  enter(2, errored(packet(2, 1)));
+  drop(2, DropReason::crc);
+  now = 10us;
+  enter_and_expire();
+  EXPECT_TRUE(passed());
+
+  const Frame moves = packet(0, 1);
+  enter(0, moves);
+  leave(1, moves);
+  now += 9us;
+  enter_and_expire();
+  EXPECT_TRUE(failed("scoreboard", "switch0 port 1 class 3", {"had waited only"}));
+}
+
 TEST_F(InfinibandDrops, OnlyTheOldestPacketDiesAndOnlyAfterItsLifetime) {
   settings.lifetime = 10us;
   const auto expire = [&] {

@@ -63,14 +63,24 @@ void Switch::rest_until(Time time) {
   alarm_.ring_at(now());
 }
 
-SwitchCounters Switch::finish() {
+void Switch::release_pins() {
   if (options_.waves) model_->sample_waves(std::min(options_.waves->to, cycle_ * period_));
   for (const PortPins& port : pins_) {
     *port.rx = 0;
     *port.tx_ready = 0;
   }
+}
+
+SwitchCounters Switch::finish() {
+  release_pins();
   RegisterBus bus(*model_);
   return read_counters(bus, receivers_.size());
+}
+
+std::unique_ptr<Model> Switch::unplug() {
+  release_pins();
+  halted_ = true;
+  return std::move(model_);
 }
 
 void Switch::run() {

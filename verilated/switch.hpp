@@ -50,10 +50,13 @@ class Switch : public sc_core::sc_module {
   std::uint64_t cycles() const { return cycles_; }
   /// Clocks the register bus, so it comes after the run.
   SwitchCounters finish();
+  /// Ends the run without another clock edge, and gives back the model with its inputs at rest.
+  std::unique_ptr<Model> unplug();
 
  private:
   SC_HAS_PROCESS(Switch);
 
+  void release_pins();
   void run();
   std::int64_t next_cycle() const;
   void clock(std::int64_t cycle);

@@ -4,15 +4,24 @@ add_library(weir_model_whole STATIC whole_model.cpp)
 weir_verilate(weir_model_whole weir_switch Vwhole PARAMETERS Ports=3 BufferBytes=65536)
 
 # Free of GoogleTest, and so optimised.
-add_library(weir_rtl_harness STATIC harness.cpp)
+add_library(weir_rtl_harness STATIC harness.cpp random_fabric.cpp random_frames.cpp random_plan.cpp)
 target_include_directories(weir_rtl_harness PUBLIC . ..)
 target_link_libraries(weir_rtl_harness PUBLIC weir::fabric)
 target_compile_options(weir_rtl_harness PRIVATE ${WEIR_CHECKS})
 
 weir_test(rtl
   SOURCES buffer_test.cpp credit_test.cpp crossbar_test.cpp csr_test.cpp ecn_test.cpp pause_test.cpp
-          rig.cpp route_test.cpp switch_test.cpp
+          random_test.cpp rig.cpp route_test.cpp switch_test.cpp
   LIBRARIES weir_rtl_harness weir_model_small weir_model_whole)
+
+add_executable(weir_soak soak.cpp)
+target_link_libraries(weir_soak PRIVATE weir_rtl_harness)
+target_compile_options(weir_soak PRIVATE ${WEIR_CHECKS})
+set_target_properties(weir_soak PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(link roce infiniband)
+  add_test(NAME Soak.AShortOnePasses.${link} COMMAND weir_soak ${link} 30000)
+  set_tests_properties(Soak.AShortOnePasses.${link} PROPERTIES LABELS soak TIMEOUT 600)
+endforeach()
 
 add_test(NAME Manual.ListsTheRegistersOfTheRtl
          COMMAND ${CMAKE_COMMAND} -E compare_files ${PROJECT_BINARY_DIR}/registers.md

@@ -67,6 +67,14 @@ TEST(Pause, ALossyPriorityIgnoresIt) {
   rig.finish();
 }
 
+TEST(Pause, ARuntThatEndsBeforeItsEtherTypeIsNotTakenForThePfcFrameBeforeIt) {
+  Rig rig(ethernet());
+  rig.pause(0, 3, 0);
+  rig.send(0, {.bytes = std::vector<std::uint8_t>(12)});
+  rig.run_until(2us);
+  EXPECT_EQ(drops(rig.finish()[0], DropReason::malformed), 1U);
+}
+
 TEST(Pause, AStreamStopsWithinThePeerResponseTimeOfTheSlowestLink) {
   Rig rig(ethernet({"fabric.links.host1.rate=10Gbps"}));
   rig.burst(0, 1, 2000, 62);

@@ -1,0 +1,17 @@
+// Random legal settings for the switch, its links and its peers.
+#pragma once
+
+#include "dice.hpp"
+#include "harness.hpp"
+#include "weir/verilated/register_bus.hpp"
+
+namespace weir::test {
+
+/// Draws everything but the hardware, which `hardware` chooses as scenario overrides. If the plan
+/// is `lossless`, every lane that has a buffer has credits or PFC, and no lifetime runs out.
+Plan random_plan(LinkType link, const Words& hardware, bool lossless, Dice& dice);
+
+/// Draws the registers that the driver sets to constants.
+void tune_at_random(RegisterBus bus, const Plan& plan, Dice& dice);
+
+}  // namespace weir::test

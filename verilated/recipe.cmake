@@ -46,9 +46,11 @@ function(weir_verilate target top class)
   endforeach()
   list(TRANSFORM files PREPEND ${WEIR_RTL_DIR}/ OUTPUT_VARIABLE paths)
 
-  # Toggles of data, time and the settings would be three quarters of all coverage points.
+  set(optimise -O2)
   if(WEIR_COVERAGE)
+    # Toggles of data, time and the settings would be two thirds of all the points.
     set(coverage --coverage --coverage-max-width 32)
+    set(optimise -O1)
   endif()
 
   add_custom_command(
@@ -71,7 +73,7 @@ function(weir_verilate target top class)
   target_link_libraries(${target} PUBLIC weir_verilator_runtime PRIVATE weir::wire)
   if(NOT ARG_QUICK)
     set_source_files_properties(${folder}/hot.cpp PROPERTIES
-                                COMPILE_OPTIONS "-O2;-w;-include;${here}/fast_wide.hpp")
+                                COMPILE_OPTIONS "${optimise};-w;-include;${here}/fast_wide.hpp")
   endif()
   set_source_files_properties(${folder}/cold.cpp PROPERTIES COMPILE_OPTIONS "-O0;-w")
 endfunction()

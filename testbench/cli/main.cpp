@@ -59,13 +59,9 @@ void add_regress_options(CLI::App& command, weir::RegressOptions& options) {
       ->type_name("DIR");
   command.add_option("--jobs", options.jobs, "Jobs at a time (default WEIR_JOBS, or all cores)")
       ->type_name("N");
-  const std::vector<CLI::Option*> of_a_run = command.get_options();
-  CLI::Option* merge = command.add_option("--merge", options.merge, "Judge shards' results as one")
-                           ->type_name("DIR")
-                           ->take_all();
-  for (CLI::Option* option : of_a_run) {
-    if (option != command.get_help_ptr()) merge->excludes(option);
-  }
+  command.add_option("--merge", options.merge, "Judge the results of all shards as one")
+      ->type_name("DIR")
+      ->take_all();
   add_out(command, options.out);
 }
 

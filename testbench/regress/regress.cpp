@@ -179,6 +179,9 @@ RegressOutcome publish(const Record& record, const TestPlan& plan, const std::st
 }
 
 RegressOutcome merge(const RegressOptions& options, std::ostream& progress) {
+  if (options != RegressOptions{.out = options.out, .merge = options.merge}) {
+    throw InputError("--merge takes only --out; the shards' results say the rest");
+  }
   for (const std::string& shard : options.merge) {
     std::error_code ignored;
     if (!fs::equivalent(shard, options.out, ignored)) continue;

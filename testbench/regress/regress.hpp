@@ -13,6 +13,8 @@ struct RegressOptions {
   std::string seeds = "1", first_seed = "1", shard = "1/1", out = "weir-out";
   std::optional<std::string> plan, build, waves, jobs;
   std::vector<std::string> overrides, features, tests, merge;
+
+  bool operator==(const RegressOptions&) const = default;
 };
 
 struct RegressOutcome {

@@ -175,7 +175,8 @@ void run_jobs(const Suite& suite, const Batch& batch, Record& record) {
   order.reserve(record.jobs.size());
   for (Job& job : record.jobs) order.push_back(&job);
   // The long ones go first, so that no core is left alone with one at the end.
-  std::ranges::stable_partition(order, [](Job* job) { return job->seeded || is_proof(job->test); });
+  std::stable_partition(order.begin(), order.end(),
+                        [](Job* job) { return job->seeded || is_proof(job->test); });
 
   std::atomic<std::size_t> next = 0;
   std::mutex results;

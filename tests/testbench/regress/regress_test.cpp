@@ -51,8 +51,8 @@ TEST_F(Regress, TellsTestsTheHardware) {
 TEST_F(Regress, ShardsAreDisjointAndMergeToTheWhole) {
   ASSERT_EQ(regress("--seeds 4 --out whole").status, 0);
   fs::remove("seeds");
-  for (const std::string shard : {"1", "2", "3"}) {
-    const Outcome outcome = regress("--seeds 4 --shard " + shard + "/3 --out s" + shard);
+  for (const std::string shard : {"1/3 --out s1", "2/3 --out s2", "3/3 --out s3"}) {
+    const Outcome outcome = regress("--seeds 4 --shard " + shard);
     EXPECT_THAT(outcome.out, AllOf(StartsWith("PASS"), HasSubstr("not judged")));
   }
   EXPECT_EQ(lines(read("seeds")), lines("1\n2\n3\n4\n"));

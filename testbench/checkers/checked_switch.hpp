@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,8 @@ struct Attachment {
   LinkSettings link;
   /// What the peer has for each lane.
   Bytes peer_buffer;
+  /// What the link's faults have done so far, to end the explanation of a drop with. May be empty.
+  std::function<std::string()> fault_history;
 };
 
 /// Which way a frame crosses the pins.

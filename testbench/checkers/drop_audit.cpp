@@ -138,8 +138,10 @@ std::string DropAudit::explanation(const InputDrop& drop, const Resident& packet
 std::string DropAudit::explain_overflow(PortId port, Lane lane) const {
   const Attachment& attached = switch_.at(port);
   if (switch_.infiniband()) {
-    return fmt::format("{} sent more than the VL's {} bytes could hold", attached.peer,
-                       switch_.buffer(port, lane).limit.count);
+    const bool damage = faulty_[index(port)] != Bytes{};
+    return fmt::format("{} sent more than the VL's {} bytes could hold{}", attached.peer,
+                       switch_.buffer(port, lane).limit.count,
+                       damage ? ", or a damaged packet from another VL had taken its room" : "");
   }
   if (const std::optional<Time> lost = pauses_.lost_xoff(port, lane)) {
     return fmt::format("the cable lost the XOFF of {}, so {} went on sending", pretty(*lost),
@@ -171,7 +173,10 @@ void DropAudit::report(Time time, const Place& place, const Resident& packet, Dr
   const std::string what =
       fmt::format("{} was dropped ({})", switch_.describe(packet.bytes), name(reason));
   if (!objection.empty()) switch_.fail("scoreboard", time, place, what + ", but " + objection);
-  if (unexpected) switch_.fail("expect.lossless", time, place, what + ": " + explanation);
+  if (!unexpected) return;
+  const auto& history = switch_.at(place.port).fault_history;
+  switch_.fail("expect.lossless", time, place,
+               what + ": " + explanation + (history ? history() : ""));
 }
 
 }  // namespace weir

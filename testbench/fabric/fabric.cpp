@@ -20,7 +20,8 @@ Fabric::Fabric(Plan plan, const RunOptions& options) : plan_(std::move(plan)), w
   for (std::uint32_t host = 0; host < plan_.links.size(); ++host) {
     Link& link = links_.emplace_back(host_name(host), plan_.links[host]);
     cables.push_back(&link);
-    attachments.push_back({link.name, link.settings(), plan_.endpoint.receive_buffer});
+    attachments.push_back({link.name, link.settings(), plan_.endpoint.receive_buffer,
+                           [this, host] { return faults_.history(HostId{host}, {}); }});
     recorder_.watch(link, HostId{host});
     if (options.pcap_folder) recorder_.capture(link, *options.pcap_folder / (link.name + ".pcap"));
   }

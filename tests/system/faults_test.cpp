@@ -25,7 +25,7 @@ const std::string flow = " fabric.hosts=2 traffic.0.size=400KiB ";
 /// From host1 and host2 to host0, through buffers that fill within 10 us.
 const std::string incast =
     " fabric.hosts=3 switch.buffer=128KiB traffic.0.pattern=incast traffic.0.size=400KiB ";
-/// A flow from host3 to host4 beside `incast`, which then has only its first two senders.
+/// The like, beside a flow from host3 to host4.
 const std::string incast_and_bystander =
     " fabric.hosts=5 switch.buffer=128KiB nic.ack_timeout=200us "
     "traffic.0.src=1 traffic.0.dst=0 traffic.0.size=600KiB "
@@ -238,6 +238,18 @@ TEST(Faults, KeepAlivesThatSkippingLeavesOutAreNeverTheOnesLost) {
                fault("bit-errors", "host1", "at=20us until=280us ber=0.01", 1));
   EXPECT_GT(result.faults.at(0).effect.first, 300us);
   EXPECT_FALSE(result.faults.at(1).effect.any());
+}
+
+TEST(Faults, PacketsForADeadLinkOutliveTheirLifetimeOnTimeAndTheLinkIsNamed) {
+  const Scenario scenario = scenario_of(infiniband + flow + "switch.lifetime=300us" +
+                                        fault("link-down", "host1", "at=10us until=500us"));
+  const Result result = simulate(scenario);
+  ASSERT_THAT(failures(result),
+              ElementsAre(AllOf(StartsWith("expect.lossless"), HasSubstr("(lifetime)"),
+                                HasSubstr("link-down on host1"))));
+  // The credit of 128 KiB lasts for at most 10.5 us of the outage.
+  EXPECT_NEAR(nanoseconds(result.failures[0].time), 315'250, 5250);
+  EXPECT_EQ(simulate(scenario, {.skip_idle = false}).digest, result.digest);
 }
 
 TEST(Faults, ALostXonCostsOnePauseTime) {

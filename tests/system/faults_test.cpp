@@ -115,6 +115,12 @@ TEST_P(FaultsOnEitherLink, FlippedHeaderBitsLeakNoCellAndNoCredit) {
       fault("bit-errors", "host0", "ber=1e-4"));
   EXPECT_EQ(totals(result).messages, 6 * 300U);
   EXPECT_GT(result.link_losses, 100U);
+  // Empty datagrams are all headers, and these errors reach nearly every bit of them.
+  const Result empty = recovers(link + flow +
+                                "traffic.0.transport=ud traffic.0.op=send traffic.0.size=0 "
+                                "traffic.0.count=5000" +
+                                fault("bit-errors", "host0", "ber=4e-3 direction=to-switch"));
+  EXPECT_EQ(empty.packets + empty.faults.at(0).effect.packets, 5000U);
 }
 
 TEST_P(FaultsOnEitherLink, ALostPacketIsTheNextInItsDirection) {

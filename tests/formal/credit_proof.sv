@@ -31,7 +31,8 @@ module credit_proof
     input logic [1:0] lose_i,
     input logic [3:0] damage_i,
 
-    input logic [1:0]               release_i,
+    // Wide, like `damage_i`, so that random runs seldom act on it.
+    input logic [1:0][         4:0] release_i,
     input logic [1:0][WordBits-1:0] release_words_i
 );
 
@@ -71,9 +72,9 @@ module credit_proof
   logic rst, configured;
   link_cfg_t cfg;
 
-  always_ff @(posedge clk_i) if (age_q != '1) age_q <= age_q + 1;
+  always_ff @(posedge clk_i) if (age_q < 2) age_q <= age_q + 1;
   assign rst = age_q == 0;
-  assign configured = age_q == 1;
+  assign configured = age_q < 2;
 
   always_comb begin
     cfg = '{enable: 1'b1, infiniband: 1'b1, max_frame_bytes: length_t'(MaxBytes), buffer_cells: cells_t'(Limit),
@@ -115,7 +116,7 @@ module credit_proof
 
   always_ff @(posedge clk_i) begin
     if (!granted_q) credit_q <= spendable(balance[Vl]);
-    granted_q  <= granted_q ? !launched : grant_i && age_q == '1;
+    granted_q  <= granted_q ? !launched : grant_i;
     reserved_q <= reserved_q - rebase + (launched && !launch.refused ? cost(launch.length) : '0);
     started_q  <= started_q - rebase + (start.valid ? cost(start.length) : '0);
     if (rst) {granted_q, reserved_q, started_q} <= '0;
@@ -188,7 +189,7 @@ module credit_proof
     automatic cells_t left = held[Vl];
     for (int r = 0; r < 2; r++) begin
       releases[r] = '{valid: 1'b0, lane: Lane, length: length_t'({release_words_i[r], 2'b0})};
-      releases[r].valid = release_i[r] && cells_of(releases[r].length, 64) <= left;
+      releases[r].valid = release_i[r] == '1 && cells_of(releases[r].length, 64) <= left;
       if (releases[r].valid) left -= cells_of(releases[r].length, 64);
     end
   end
@@ -285,6 +286,8 @@ module credit_proof
       news_is_owed :
       assert (receiver.stale_q || receiver.fccl_q[Vl] == receiver.told_q[Vl] || receiver.owed_q[Vl]);
 
+      lemma_next_packets_fit :
+      assert ((landed.data ? cost(landed.length) : count_t'(0)) + (last.data ? cost(last.length) : count_t'(0)) <= free);
       lemma_sender :
       assert (sender.reserved_q[Vl] == blocks_t'(reserved_q) && (!granted_q || reserved_q + credit_q <= known_q.peak));
       lemma_no_count_overflows : assert (abr_q < 8192 + 4096 && arrived <= started_q);
@@ -295,9 +298,8 @@ module credit_proof
       assert (damage_q <= damage && damage <= StepBack && promise_q.peak <= abr_q + free + damage_q &&
               (!damaged_q || (landed.data && !landed.lost)));
       lemma_start :
-      assert ((age_q == '1 ? ceiling[Vl] == Limit : reserved_q == 0 && !granted_q) &&
-              (age_q < 2 || thresholds.threshold_q[Vl] == Limit) &&
-              (age_q != 2 || (thresholds.changed_q && thresholds.configured_q)));
+      assert (thresholds.threshold_q[Vl] == Limit && (age_q != 1 ? ceiling[Vl] == Limit :
+          thresholds.changed_q && thresholds.configured_q && reserved_q == 0 && !granted_q));
       lemma_frame :
       assert (!admission.swallowing_q && (offset_q == 0 || (
           last.data && !last.lost && offset_q < last.length && offset_q[5:0] == 0 &&
@@ -338,12 +340,12 @@ module credit_proof
         fccl_wraps_first : cover (launched && !launch.refused && known_q.fccl[12] && !reserved_q[12]);
         accepts_after_abr_wraps : cover (accepted.valid && abr_q[12]);
       end else begin
+        launch_is_refused : cover (launched && launch.refused && abr_q != 0);
         fills : cover (held[Vl] == Limit);
         credit_steps_back : cover (known_q.fccl < reserved_q);
       end
       lost_credit_comes_back : cover (resynchronised && abr_q != arrived);
       update_is_lost : cover (backward_i && back_q[Stages-1].valid && !answer.valid);
-      launch_is_refused : cover (launched && launch.refused && abr_q != 0);
       both_releases_come_at_once : cover (releases[0].valid && releases[1].valid && held[Vl] != 0);
       packet_is_cut_short : cover (damaged_q && received.length < landed.length);
     end

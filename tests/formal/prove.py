@@ -15,6 +15,8 @@ from typing import Literal
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 
+COVER_CYCLES = 80
+
 # What is asked of a harness. properties.v turns each question into plain assertions.
 Question = Literal["assertions", "step", "covers"]
 
@@ -25,11 +27,10 @@ class Job:
 
     name: str
     harness: str
-    engine: Literal["pdr", "induction", "bmc"]
+    engine: Literal["induction", "pdr", "bmc", "random"]
     parameters: dict[str, int] = field(default_factory=dict)
-    depth: int = 1
-    cover_depth: int = 60
-    cover_at_random: int = 0
+    depth: int = 0
+    random_cycles: int = 0
     must_fail: str = ""
 
 
@@ -89,11 +90,12 @@ class Prover:
         job = self.job
         parameters = " ".join(f"-G {name}={value}" for name, value in job.parameters.items())
         questions = ["assertions", "covers"] + (["step"] if job.engine == "induction" else [])
+        others = f"delete t:$check r:FLAVOR=assert %i c:{job.must_fail} %d" if job.must_fail else ""
         circuits = "".join(
             f"""
             design -load gates
             {"setattr -unset init" if question == "step" else ""}
-            techmap -max_iter 1 -D {question.upper()} -D DEPTH={job.depth} -map formal/properties.v t:$assert t:$cover
+            techmap -max_iter 1 -D {question.upper()} -map formal/properties.v t:$assert t:$cover
             write_aiger -zinit -no-startoffset -ywmap {question}.json {question}.aig
             """
             for question in questions
@@ -101,7 +103,8 @@ class Prover:
         self.yosys(
             "elaborate",
             f"""
-            read_slang -j 1 --top {job.harness} {parameters} -F rtl/weir.f formal/{job.harness}.sv
+            read_slang -j 1 --top {job.harness} {parameters} -F rtl/weir.f -y formal formal/{job.harness}.sv
+            {others}
             script formal/gates.ys
             {circuits}
             """,
@@ -112,12 +115,32 @@ class Prover:
         paths = json.loads((self.folder / f"{question}.json").read_text())["asserts"]
         return [".".join(part.lstrip("\\") for part in path) for path in paths]
 
+    def replay(self, question: Question) -> None:
+        """Turns ABC's counterexample, which has only the circuit's inputs, into waves."""
+        pins = json.loads((self.folder / f"{question}.json").read_text())
+        bits = pins["inputs"] + pins["seqs"] + pins["inits"]
+        first = len(bits) - len(pins["inits"])
+        signals = [
+            {"path": bit["path"], "offset": bit["offset"], "width": 1, "init_only": index >= first}
+            for index, bit in enumerate(bits)
+        ]
+        # Between the flip-flops' line and the closing one, there is a line for each cycle.
+        cycles = (self.folder / "trace.aiw").read_text().splitlines()[1:-1]
+        steps = [{"bits": "".join(line[bit["input"]] for bit in reversed(bits))} for line in cycles]
+        witness = {
+            "format": "Yosys Witness Trace",
+            "clocks": pins["clocks"],
+            "signals": signals,
+            "steps": steps,
+        }
+        (self.folder / "trace.yw").write_text(json.dumps(witness))
+        self.yosys("trace", "read_rtlil words.il; sim -q -hdlname -r trace.yw -vcd trace.vcd")
+
     def refute(self, question: Question, script: str, proved: str) -> Counterexample | None:
         """Runs an engine, which must find a counterexample or else print `proved`."""
         log = self.abc(question, f"{script}; write_cex -a trace.aiw")
         if found := re.search(r"Output (\d+) of miter .* was asserted in frame (\d+)", log):
-            self.run("witness", "yosys-witness", "aiw2yw", "trace.aiw", f"{question}.json", "trace.yw")
-            self.yosys("trace", "read_rtlil words.il; sim -q -hdlname -r trace.yw -vcd trace.vcd")
+            self.replay(question)
             name = self.names(question)[int(found[1])]
             return Counterexample(name, int(found[2]), self.folder / "trace.vcd")
         if not re.search(proved, log):
@@ -125,26 +148,28 @@ class Prover:
         return None
 
     def search(self, question: Question, cycles: int) -> Counterexample | None:
-        return self.refute(
-            question, f"strash; bmc3 -g -F {cycles}", f"No output asserted in {cycles} frames"
-        )
+        script = f"strash; scleanup; dc2; bmc3 -g -F {cycles}"
+        return self.refute(question, script, f"No output asserted in {cycles} frames")
 
     def check_assertions(self) -> Counterexample | None:
         if self.job.engine == "pdr":
             return self.refute("assertions", "strash; scleanup; dc2; pdr", "Property proved")
-        # The base of an induction also has the cycle of reset.
-        return self.search("assertions", self.job.depth + (self.job.engine == "induction"))
+        # The base of an induction is the cycle of reset and the one after it.
+        return self.search("assertions", self.job.depth if self.job.engine == "bmc" else 2)
 
     def check_step(self) -> None:
-        if found := self.search("step", self.job.depth + 1):
-            raise ProofError(f"in the induction step, from a state that may be unreachable, {found}")
+        if found := self.search("step", 2):
+            raise ProofError(
+                f"in the induction step, from a state that may be unreachable, {found}"
+            )
 
     def check_covers(self) -> None:
         names = self.names("covers")
-        if cycles := self.job.cover_at_random:
+        if cycles := self.job.random_cycles:
             engine = f"&get; &trim -o; &put; sim3 -a -W 1 -F {cycles} -R 1"
         else:
-            engine = f"bmc3 -g -a -F {self.job.cover_depth}"
+            # A bounded proof says nothing of what lies beyond its depth.
+            engine = f"bmc3 -g -a -F {self.job.depth if self.job.engine == 'bmc' else COVER_CYCLES}"
         log = self.abc("covers", f"strash; scleanup; {engine}")
         reached = {int(index) for index in re.findall(r"Output +(\d+) was asserted", log)}
         if missed := [name for index, name in enumerate(names) if index not in reached]:
@@ -153,12 +178,12 @@ class Prover:
     def prove(self) -> str:
         job = self.job
         self.elaborate()
-        found = self.check_assertions()
         if job.must_fail:
-            if not found or found.assertion != job.must_fail:
-                raise ProofError(f"{job.must_fail} must fail, but {found or 'nothing does'}")
-            return f"as it must, {found}"
-        if found:
+            script = f"strash; scleanup; sim3 -W 1 -F {job.random_cycles} -R 1"
+            if found := self.refute("assertions", script, "did not assert"):
+                return f"as it must, {found}"
+            raise ProofError(f"{job.must_fail} must fail, but no run made it")
+        if found := self.check_assertions():
             raise ProofError(str(found))
         if job.engine == "induction":
             self.check_step()
@@ -207,7 +232,7 @@ def main() -> int:
             return False
         return True
 
-    with ThreadPoolExecutor(int(os.environ.get("WEIR_JOBS", 0)) or os.cpu_count()) as pool:
+    with ThreadPoolExecutor(int(os.environ.get("WEIR_JOBS", "0")) or os.cpu_count()) as pool:
         return 0 if all(list(pool.map(passes, jobs))) else 1
 
 

@@ -14,13 +14,20 @@ namespace {
 struct RoundRobin : testing::Test, Bench<Vround_robin> {};
 
 TEST_F(RoundRobin, PicksTheFirstRequestAfterTheLastInEveryCase) {
-  for (int request = 31; request >= 0; --request) {
-    request_i = request;
+  for (request_i = 0; request_i < 32; ++request_i) {
     for (last_i = 0; last_i < 5; ++last_i) {
       tick();
-      ASSERT_EQ(pick_o, next_in_ring(request_i, last_i, 5)) << request << " after " << +last_i;
+      ASSERT_EQ(pick_o, next_in_ring(request_i, last_i, 5)) << +request_i << " after " << +last_i;
     }
   }
+}
+
+TEST_F(RoundRobin, PicksZeroOnceNothingIsRequested) {
+  request_i = 0b100;
+  tick();
+  request_i = 0;
+  tick();
+  EXPECT_EQ(pick_o, 0);
 }
 
 struct RandomRam : testing::Test, Bench<Vram> {};

@@ -49,10 +49,9 @@ module weir_thresholds
         if (cfg_i.infiniband || !cfg_i.lossless[l]) begin
           if (configured_q || cfg_i.alpha[l] != 0) ceiling_o[l] <= threshold_q[l];
           xoff_o[l] <= 1'b0;
-        end else if (xoff_o[l] && !configured_q) begin
-          // The ceiling stays where the pause began, since the frames in flight still need it.
-          xoff_o[l] <= held_i[l] != 0 && held_i[l] + cfg_i.xon_offset_cells[l] > threshold_q[l];
-        end else begin
+        end else if (!xoff_o[l] || configured_q || held_i[l] == 0 ||
+                     held_i[l] + cfg_i.xon_offset_cells[l] <= threshold_q[l]) begin
+          // While a pause lasts, the ceiling stays where it began: the frames in flight still need it.
           // Other lanes may push a dynamic threshold below what this one already holds.
           automatic logic above = held_i[l] > threshold_q[l];
           xoff_o[l] <= above;

@@ -238,9 +238,9 @@ struct Thresholds : testing::Test, Bench<Vthresholds> {
       paused &= ~bit(lane);
       if (cfg.infiniband || !has(cfg.lossless, lane)) {
         ceilings[lane] = xoff;
-      } else if (was_paused) {
-        const u64 xon = xoff - std::min<u64>(xoff, cfg.xon_offset_cells[lane]);
-        if (held[lane] > xon) paused |= bit(lane);
+      } else if (was_paused &&
+                 held[lane] > xoff - std::min<u64>(xoff, cfg.xon_offset_cells[lane])) {
+        paused |= bit(lane);
       } else {
         if (held[lane] > xoff) paused |= bit(lane);
         ceilings[lane] = std::max<u64>(xoff, cfg.alpha[lane] != 0 ? held[lane].value : 0) +

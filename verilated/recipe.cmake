@@ -4,7 +4,6 @@ find_program(WEIR_VERILATOR verilator REQUIRED)
 execute_process(COMMAND ${WEIR_VERILATOR} --getenv VERILATOR_ROOT OUTPUT_VARIABLE verilator_root
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 
-# One file, so that tools which read compile_commands.json can tell generated code by its folder.
 file(CONFIGURE OUTPUT verilator_runtime.cpp CONTENT [[
 #include "@CMAKE_CURRENT_SOURCE_DIR@/rtl_messages.hpp"
 #define VL_PRINTF weir::record_rtl_message
@@ -21,6 +20,7 @@ target_include_directories(weir_verilator_runtime SYSTEM
                            PUBLIC ${verilator_root}/include ${verilator_root}/include/vltstd)
 target_compile_definitions(weir_verilator_runtime PUBLIC VM_TRACE=1 VM_TRACE_FST=1
                                                          VM_COVERAGE=$<BOOL:${WEIR_COVERAGE}>)
+set_target_properties(weir_verilator_runtime PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(weir_verilator_runtime PUBLIC ZLIB::ZLIB Threads::Threads)
 
 # weir_verilate(TARGET TOP CLASS [PARAMETERS name=value...] [SOURCES file...] [QUICK])
@@ -68,6 +68,7 @@ function(weir_verilate target top class)
     COMMAND_EXPAND_LISTS)
 
   target_sources(${target} PRIVATE ${folder}/hot.cpp ${folder}/cold.cpp)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(${target} SYSTEM PUBLIC ${folder}/rtl)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/include/verilated)
   target_link_libraries(${target} PUBLIC weir_verilator_runtime PRIVATE weir::wire)

@@ -8,7 +8,7 @@
 namespace weir {
 namespace {
 
-constexpr std::string_view check = "credit";
+constexpr std::string_view credit_check = "credit";
 
 constexpr std::int64_t modulus = credit_modulus;
 constexpr std::int64_t cap = credit_cap_blocks;
@@ -71,7 +71,7 @@ void CreditMonitor::packet(Direction direction, const PinFrame& seen, Lane lane,
   loop->sent += cost;
   settle(*loop);
   if (cost <= credit) return;
-  switch_.fail(check, seen.first_beat, Place{seen.port, lane},
+  switch_.fail(credit_check, seen.first_beat, Place{seen.port, lane},
                fmt::format("{} sent {}, which costs {}, with credit for {}",
                            switch_.sender(seen.port, direction), switch_.describe(bytes),
                            counted(cost, "block"), std::max<Blocks>(credit, 0)));
@@ -114,11 +114,11 @@ void CreditMonitor::check_total(Direction direction, const PinFrame& seen, Lane 
   // A cable may lose the peer's packets, but nothing lies between the switch and its own pins.
   if (direction == Direction::out ? total != loop->sent : total < loop->sent) {
     switch_.fail(
-        check, seen.last_beat, Place{seen.port, lane},
+        credit_check, seen.last_beat, Place{seen.port, lane},
         fmt::format("{} gave an FCTBS of {}, but the blocks seen make it {}",
                     switch_.sender(seen.port, direction), fctbs, loop->sent & (modulus - 1)));
   } else if (total > std::max(loop->sent, loop->highest_limit())) {
-    switch_.fail(check, seen.last_beat, Place{seen.port, lane},
+    switch_.fail(credit_check, seen.last_beat, Place{seen.port, lane},
                  fmt::format("{} gave an FCTBS of {}, which is {} past its limit",
                              switch_.sender(seen.port, direction), fctbs,
                              counted(total - loop->highest_limit(), "block")));
@@ -138,7 +138,7 @@ void CreditMonitor::check_promise(Direction direction, const PinFrame& seen, Lan
   const Blocks promise = limit - loop->received;
   const Blocks most = std::min(cap, room(direction, seen.port, lane));
   if (promise > most) {
-    switch_.fail(check, seen.last_beat, Place{seen.port, lane},
+    switch_.fail(credit_check, seen.last_beat, Place{seen.port, lane},
                  fmt::format("{} promised {}, but {} {}", switch_.receiver(seen.port, direction),
                              counted(promise, "block"),
                              most == cap ? "the most allowed is" : "has room for at most", most));

@@ -10,7 +10,7 @@
 namespace weir {
 namespace {
 
-constexpr std::string_view check = "scoreboard";
+constexpr std::string_view scoreboard_check = "scoreboard";
 
 /// How long after a frame's last beat its drop may be told.
 constexpr std::int64_t drop_notice_cycles = 64;
@@ -85,14 +85,14 @@ const Resident* Scoreboard::dropped(const InputDrop& drop) {
   if (found_late(drop.reason)) ++late_drops_;
   Resident* packet = inventory_.recent(drop.port, drop.number);
   if (packet == nullptr) {
-    switch_.fail(check, drop.time, Place{drop.port},
+    switch_.fail(scoreboard_check, drop.time, Place{drop.port},
                  fmt::format("frame {} was reported dropped ({}), but is no packet that is inside",
                              drop.number, name(drop.reason)));
     return nullptr;
   }
   const bool inside = packet->state == Resident::State::inside;
   if (!inside || packet->seen_leaving) {
-    switch_.fail(check, drop.time, Place{drop.port, packet->decision.in_lane},
+    switch_.fail(scoreboard_check, drop.time, Place{drop.port, packet->decision.in_lane},
                  fmt::format("{} was reported dropped ({}) after it had {}", identify(*packet),
                              name(drop.reason), packet->seen_leaving ? "left" : "been dropped"));
   }
@@ -107,7 +107,7 @@ const Resident* Scoreboard::dropped(const OutputDrop& drop) {
   const OrderedQueue::Key key{drop.input, drop.lane, drop.multicast};
   const auto queue = std::ranges::find(queues, key, &OrderedQueue::key);
   if (queue == queues.end()) {
-    switch_.fail(check, drop.time, Place{drop.port, drop.lane},
+    switch_.fail(scoreboard_check, drop.time, Place{drop.port, drop.lane},
                  fmt::format("a packet from port {} was reported dropped (lifetime), but none "
                              "was waiting",
                              index(drop.input)));
@@ -123,13 +123,13 @@ void Scoreboard::finish(Time time) {
   for (std::size_t port = 0; port < switch_.ports(); ++port) {
     for (const OrderedQueue& queue : inventory_.queues(PortId(port))) {
       const std::size_t behind = queue.packets.size() - 1;
-      switch_.fail(check, time, Place{PortId(port), queue.key.lane},
+      switch_.fail(scoreboard_check, time, Place{PortId(port), queue.key.lane},
                    fmt::format("{} vanished{}", identify(*queue.packets.front()),
                                behind == 0 ? "" : fmt::format(", and {} more behind it", behind)));
     }
   }
   if (errored_departures_ > late_drops_) {
-    switch_.fail(check, time, std::nullopt,
+    switch_.fail(scoreboard_check, time, std::nullopt,
                  fmt::format("{} left, for {} dropped as crc, malformed or oversize",
                              counted(errored_departures_, "errored frame"), late_drops_));
   }
@@ -236,7 +236,7 @@ Scoreboard::Departure Scoreboard::find_changed(const PinFrame& seen) {
 void Scoreboard::demand_drops(Time entered_before, Time time) {
   while (!refused_.empty() && refused_.front()->last_beat < entered_before) {
     Resident& packet = *refused_.front();
-    switch_.fail(check, time, Place{packet.input, packet.decision.in_lane},
+    switch_.fail(scoreboard_check, time, Place{packet.input, packet.decision.in_lane},
                  fmt::format("{} must be dropped ({}), but no drop was reported", identify(packet),
                              name(first_fault(packet.decision))));
     refused_.erase(refused_.begin());
@@ -252,7 +252,7 @@ std::string Scoreboard::identify(const Resident& packet) const {
 void Scoreboard::fail(const PinFrame& seen, const std::string& message) const {
   const SwitchSettings& settings = switch_.settings;
   const Place place{seen.port, settings.classes.lane_of(settings.link, seen.frame.bytes)};
-  switch_.fail(check, seen.last_beat, place, message);
+  switch_.fail(scoreboard_check, seen.last_beat, place, message);
 }
 
 }  // namespace weir

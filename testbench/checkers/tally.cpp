@@ -8,7 +8,7 @@
 namespace weir {
 namespace {
 
-constexpr std::string_view check = "end_of_run";
+constexpr std::string_view end_of_run_check = "end_of_run";
 
 }  // namespace
 
@@ -91,14 +91,14 @@ void Tally::compare_lane(Time time, PortId port, Lane lane, const LaneCounters& 
 void Tally::compare(Time time, const Place& place, std::string_view counter, std::uint64_t said,
                     std::uint64_t seen) const {
   if (said == seen) return;
-  switch_.fail(check, time, place,
+  switch_.fail(end_of_run_check, time, place,
                fmt::format("the counter {} is {}, but the pins showed {}", counter, said, seen));
 }
 
 void Tally::expect_none(Time time, const Place& place, std::string_view counter,
                         std::uint64_t said) const {
   if (said == 0) return;
-  switch_.fail(check, time, place,
+  switch_.fail(end_of_run_check, time, place,
                fmt::format("cells are not free: the counter {} is {}", counter, said));
 }
 

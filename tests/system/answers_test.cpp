@@ -16,14 +16,14 @@ Time wire_time(std::uint64_t size, Rate rate = gbps(100)) {
   return rate.time_for(Bytes{size + divide_up(size, 1024) * 82 + 16});
 }
 
-const std::string incast =
+const std::string seven_to_one =
     "switch.buffer=256KiB traffic.0.pattern=incast traffic.0.dst=0 traffic.0.size=1MB ";
 const std::string long_cable =
     "fabric.link=infiniband fabric.hosts=2 fabric.rate=NDR fabric.delay=5us fabric.mtu=4096 "
     "traffic.0.pattern=flow traffic.0.src=0 traffic.0.dst=1 traffic.0.size=10MB ";
 
 TEST(Answers, IncastUnderPfcFillsItsPortFairlyAndLosesNothing) {
-  const Result result = passing(incast);
+  const Result result = passing(seven_to_one);
   const Time ideal = 7 * wire_time(1'000'000) + 4us;
   EXPECT_THAT(fct(result).max, AllOf(Ge(ideal), Le(ideal + 1us)));
   EXPECT_GE(fct(result).min, fct(result).max * 0.99);
@@ -32,7 +32,7 @@ TEST(Answers, IncastUnderPfcFillsItsPortFairlyAndLosesNothing) {
 }
 
 TEST(Answers, HeadroomShortOfTheCableDropsAndFailsButEveryByteArrives) {
-  const Result result = simulate(scenario_of(incast + "switch.pfc.headroom=2KiB"));
+  const Result result = simulate(scenario_of(seven_to_one + "switch.pfc.headroom=2KiB"));
   EXPECT_EQ(result.verdict, Verdict::fail);
   EXPECT_THAT(failures(result),
               testing::Each(AllOf(StartsWith("expect.lossless"), HasSubstr("headroom"))));

@@ -13,7 +13,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-const std::string flow =
+const std::string one_flow =
     "fabric.hosts=2 traffic.0.pattern=flow traffic.0.src=0 traffic.0.dst=1 traffic.0.size=400KB ";
 
 template <typename Meddle>
@@ -39,7 +39,7 @@ TEST(Trouble, LostFlowControlPacketsOnlyDelay) {
     }
   };
   const Result result = meddled(
-      flow +
+      one_flow +
           "fabric.link=infiniband switch.buffer=2KiB nic.receive_buffer=2KiB traffic.0.size=40KB",
       lose_credits);
   EXPECT_THAT(failures(result), IsEmpty());
@@ -55,7 +55,7 @@ TEST(Trouble, LostAndCorruptedPacketsAreSentAgainAndTheirCreditComesHome) {
         spoil(fabric.link(HostId{0}).up, 1, fate, 100, false);
         spoil(fabric.link(HostId{1}).down, 2, fate, 100, false);
       };
-      const std::string settings = flow + "expect.lossless=false nic.ack_timeout=100us " + link;
+      const std::string settings = one_flow + "expect.lossless=false nic.ack_timeout=100us " + link;
       const Result result = meddled(settings, damage);
       EXPECT_THAT(failures(result), IsEmpty());
       EXPECT_GT(result.retransmits, 0U);
@@ -67,7 +67,7 @@ TEST(Trouble, LostAndCorruptedPacketsAreSentAgainAndTheirCreditComesHome) {
 }
 
 TEST(Trouble, ADeadLinkEndsInRetryExceeded) {
-  const Result result = meddled(flow + "traffic.0.size=2KB", [](Fabric& fabric) {
+  const Result result = meddled(one_flow + "traffic.0.size=2KB", [](Fabric& fabric) {
     spoil(fabric.link(HostId{1}).down, 1, Fate::lost, 1, false);
   });
   EXPECT_EQ(result.verdict, Verdict::fail);
@@ -78,7 +78,7 @@ TEST(Trouble, ADeadLinkEndsInRetryExceeded) {
 }
 
 TEST(Trouble, AByteChangedUnderAGoodIcrcFailsEndToEnd) {
-  const Result result = meddled(flow + "traffic.0.size=2KB", [](Fabric& fabric) {
+  const Result result = meddled(one_flow + "traffic.0.size=2KB", [](Fabric& fabric) {
     fabric.link(HostId{0}).up.on_send([](const Flight& flight) {
       auto& bytes = const_cast<Flight&>(flight).frame.bytes;
       const Packet packet = decode(LinkType::roce, bytes).value_or(Packet{});
@@ -92,15 +92,16 @@ TEST(Trouble, AByteChangedUnderAGoodIcrcFailsEndToEnd) {
 
 TEST(Trouble, CreditThatNeverComesHomeFailsAtTheEnd) {
   const Result result =
-      meddled(flow + "fabric.link=infiniband traffic.0.size=2KB",
+      meddled(one_flow + "fabric.link=infiniband traffic.0.size=2KB",
               [](Fabric& fabric) { spoil(fabric.link(HostId{1}).up, 1, Fate::lost, 1, true); });
   EXPECT_EQ(result.verdict, Verdict::fail);
   EXPECT_THAT(failures(result), Contains(AllOf(StartsWith("end_of_run"), HasSubstr("port 1"))));
 }
 
 TEST(Trouble, AStuckFabricSaysWhoWaitsForWhom) {
-  const Result result = simulate(scenario_of(flow + "fabric.link=infiniband switch.buffer=64KiB "
-                                                    "switch.vl_arbitration.low=[[0,1]]"));
+  const Result result =
+      simulate(scenario_of(one_flow + "fabric.link=infiniband switch.buffer=64KiB "
+                                      "switch.vl_arbitration.low=[[0,1]]"));
   EXPECT_EQ(result.verdict, Verdict::deadlock);
   EXPECT_THAT(failures(result),
               Contains(AllOf(StartsWith("progress"), HasSubstr("port 1 class 3 holds"),
@@ -108,15 +109,15 @@ TEST(Trouble, AStuckFabricSaysWhoWaitsForWhom) {
 }
 
 TEST(Trouble, ATimeLimitIsNotADeadlock) {
-  const Result result = simulate(scenario_of(flow + "run.time_limit=10us"));
+  const Result result = simulate(scenario_of(one_flow + "run.time_limit=10us"));
   EXPECT_EQ(result.verdict, Verdict::timeout);
   EXPECT_EQ(result.sim_time, 10us);
   EXPECT_THAT(failures(result), Contains(StartsWith("time_limit")));
-  const Scenario incast = scenario_of(
+  const Scenario late = scenario_of(
       "traffic.0.pattern=incast traffic.0.dst=0 traffic.0.size=1MB traffic.0.start=3.3us "
       "run.time_limit=20us");
-  EXPECT_EQ(failures(simulate(incast)), failures(simulate(incast, {.skip_idle = false})));
-  passing(flow + "run.time_limit=40us fabric.link=infiniband");
+  EXPECT_EQ(failures(simulate(late)), failures(simulate(late, {.skip_idle = false})));
+  passing(one_flow + "run.time_limit=40us fabric.link=infiniband");
 }
 
 }  // namespace

@@ -309,7 +309,7 @@ TEST(Pause, StopsEachPriorityAloneForItsQuanta) {
   }
 }
 
-TEST(Pause, ANewTimeReplacesTheOldAndZeroResumes) {
+TEST(Pause, AHostTakesANewTimeForTheOldAndResumesAtZero) {
   for (unsigned priority = 0; priority < data_lanes; ++priority) {
     for (const std::uint16_t quanta : {0, 10, 5000}) {
       Bench bench{Options{}};

@@ -215,9 +215,9 @@ TEST_F(EthernetScoreboard, AMarkExcusesNoOtherChange) {
   for (const std::size_t byte : {3, 22, 600}) {  // MAC, TTL, payload
     const Frame frame = packet(0, 1);
     enter(0, frame);
-    Frame out = marked(frame);
-    out.bytes[byte] ^= 1;
-    leave(1, out);
+    Frame leaving = marked(frame);
+    leaving.bytes[byte] ^= 1;
+    leave(1, leaving);
     EXPECT_TRUE(failed("scoreboard", "switch0 port 1 class 3", {"changed"})) << byte;
   }
 }

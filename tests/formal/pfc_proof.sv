@@ -15,6 +15,8 @@ module pfc_proof
     parameter int CableBytes = 64,
     parameter int ResponseBytes = 64,
     parameter int XoffCells = 4,
+    // As in the register: 0 for a fixed threshold, or 8 + log2(alpha) for a dynamic one below `XoffCells`.
+    parameter int Alpha = 0,
     // The cable that the headroom is sized for.
     parameter int PlannedCableBytes = CableBytes,
     localparam int LengthBits = $clog2(MaxBytes + 1)
@@ -28,7 +30,10 @@ module pfc_proof
     input logic [LengthBits-1:0] leave_bytes_i,
     // Wide, so that random runs release seldom and fill the buffer.
     input logic [           5:0] release_i,
-    input logic [LengthBits-1:0] release_bytes_i
+    input logic [LengthBits-1:0] release_bytes_i,
+    // What the other lanes hold, which moves a dynamic threshold.
+    input logic [           5:0] others_change_i,
+    input logic [           7:0] others_i
 );
 
   localparam lane_t Lane = lane_t'(Priority);
@@ -47,7 +52,8 @@ module pfc_proof
   localparam int InFlight =
       2 * (MaxBytes + Framing) + PfcBytes + 2 * PlannedCableBytes + 16 * CycleBytes + ResponseBytes;
   localparam int Headroom = FrameCells + divide_up(2 * InFlight, SpillBytes);
-  localparam int Ceiling = XoffCells + Headroom;
+  // A dynamic threshold's ceiling starts from what the lane holds when it pauses.
+  localparam int MostCells = XoffCells + Headroom + (Alpha != 0 ? FrameCells + 8 : 0);
 
   // From the MAC's taking a PFC frame to admission's seeing the first beat of the peer's last frame.
   // Two of the cycles are for the pins' register and the parser, and two round to clock edges.
@@ -80,12 +86,13 @@ module pfc_proof
   assign rst = age_q == 0;
 
   always_comb begin
-    cfg = '{enable: 1'b1, max_frame_bytes: length_t'(MaxBytes), pause_quanta: '1, buffer_cells: cells_t'(Ceiling),
-            default: '0};
+    cfg = '{enable: 1'b1, max_frame_bytes: length_t'(MaxBytes), pause_quanta: '1, buffer_cells: cells_t'(MostCells),
+            pool_cells: 256, default: '0};
     cfg.lossless[Priority] = 1'b1;
     cfg.limit_cells[Priority] = cells_t'(XoffCells);
     cfg.xon_offset_cells[Priority] = cells_t'(XoffCells / 2);
     cfg.headroom_cells[Priority] = cells_t'(Headroom);
+    cfg.alpha[Priority] = 4'(Alpha);
   end
 
   // The peer. A beat may come up to 64 bytes before its place on the wire, or any time after.
@@ -140,14 +147,22 @@ module pfc_proof
       .changed_o  (changed)
   );
 
+  logic [7:0] others_q;
+  logic others_changed_q;
+
+  always_ff @(posedge clk_i) begin
+    others_changed_q <= others_change_i == '1;
+    if (others_change_i == '1) others_q <= others_i;
+  end
+
   weir_thresholds thresholds (
       .clk_i,
       .rst_i       (rst),
       .cfg_i       (cfg),
       .configured_i(age_q < 2),
       .held_i      (held),
-      .total_i     (total),
-      .changed_i   (changed),
+      .total_i     (total + others_q),
+      .changed_i   (changed || others_changed_q),
       .ceiling_o   (ceiling),
       .xoff_o      (xoff)
   );
@@ -211,24 +226,28 @@ module pfc_proof
   localparam int SentBy = 3 * CycleBytes + MostAhead;
   localparam int StoppedBy = SentBy + StopBytes;
 
-  typedef logic [$clog2(2*Ceiling)-1:0] count_t;
+  typedef logic [$clog2(2*MostCells)-1:0] count_t;
 
-  logic above, landing;
+  logic above, landing, moving;
   // Since the lane was last at or below XOFF: the time, the cells, and the cells times SpillBytes.
   time_t elapsed_q, charged_q;
-  count_t cells_q, stored;
+  count_t cells_q, stored, base;
   // The bytes that a PFC frame would now wait for.
   time_t ahead;
   bytes_t so_far;
 
-  assign above = held[Priority] > XoffCells;
+  // XOFF is where the headroom starts. When a dynamic one moves, the argument starts again.
+  assign base = count_t'(ceiling[Priority] - Headroom);
+  assign moving = Alpha != 0 && thresholds.changed_q && (!xoff[Priority] || held[Priority] == 0 ||
+      held[Priority] + XoffCells / 2 <= thresholds.threshold_q[Priority]);
+  assign above = age_q > 1 && held[Priority] > base;
   assign landing = received.valid && received.eop;
   assign so_far = coming_q != 0 ? length_q - coming_q : '0;
   assign stored = count_t'(held[Priority] + (landing ? cells_of(received.length, 64) : cells_t'(so_far / 64)));
   assign ahead = time_t'(tx_backlog_q) + on_wire(tx) + (leaving_q != 0 ? leaving_q + time_t'(Framing) : '0);
 
   always_ff @(posedge clk_i) begin
-    if (rst || !above) begin
+    if (rst || !above || moving) begin
       elapsed_q <= '0;
       cells_q   <= count_t'(beat.valid);
       charged_q <= beat.valid ? time_t'(SpillBytes) : '0;
@@ -241,7 +260,7 @@ module pfc_proof
   always_comb begin
     if (!rst) begin
       if (received.valid) no_frame_is_dropped : assert (received.admitted && !received.drop);
-      buffer_never_overflows : assert (held[Priority] <= Ceiling && total == held[Priority]);
+      buffer_never_overflows : assert (held[Priority] <= MostCells && total == held[Priority]);
       peer_hears_what_was_told : assert (pause_sender.told_q[Priority] == (telling ? pausing : paused_q != 0));
 
       if (above && elapsed_q >= 2 * CycleBytes) begin
@@ -262,13 +281,19 @@ module pfc_proof
         lemma_rate :
         assert (charged_q <= 2 * (32'(elapsed_q) + CycleBytes + rx_backlog_q) + (coming_q == 0 ? 128 - SpillBytes : 0));
         lemma_charge : assert (charged_q == 32'(cells_q) * SpillBytes);
-        lemma_stored : assert (stored <= XoffCells + FrameCells + 32'(cells_q));
+        lemma_stored : assert (stored <= base + FrameCells + 32'(cells_q));
       end
-      lemma_frame_fits : assert (stored + cells_of(length_t'(coming_q), 64) <= Ceiling);
+      lemma_frame_fits : assert (stored + cells_of(length_t'(coming_q), 64) <= ceiling[Priority]);
 
       lemma_start :
-      assert (thresholds.threshold_q[Priority] == XoffCells && (age_q == 1 ?
-          thresholds.changed_q && thresholds.configured_q : ceiling[Priority] == Ceiling));
+      assert (thresholds.configured_q == (age_q < 3) && (age_q == 3 || (thresholds.changed_q && !xoff[Priority])));
+      lemma_threshold :
+      assert (Alpha != 0 ? thresholds.threshold_q[Priority] <= XoffCells : thresholds.threshold_q[Priority] == XoffCells);
+      if (age_q > 1) begin
+        lemma_ceiling :
+        assert (ceiling[Priority] >= Headroom + (Alpha != 0 ? 0 : XoffCells) &&
+                ceiling[Priority] <= (xoff[Priority] ? MostCells : XoffCells + Headroom));
+      end
       lemma_quiet_start : assert (age_q == '1 || (held[Priority] == 0 && !received.valid && coming_q == 0));
       lemma_receiving :
       assert (!admission.swallowing_q && rx_backlog_q < 128 + Framing && (!landing || received.length <= MaxBytes) &&
@@ -282,6 +307,7 @@ module pfc_proof
 
       pause_waits : cover (above && owed && leaving_q != 0 && !ready);
       frame_ends_after_the_peer_stops : cover (above && stopped && landing);
+      if (Alpha != 0) threshold_rises_past_a_paused_lane : cover (above && xoff[Priority] && moving);
       peer_is_let_go : cover (stopped && telling && ready && !pausing);
     end
   end

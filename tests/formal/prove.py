@@ -158,10 +158,13 @@ class Prover:
         return self.search("assertions", self.job.depth if self.job.engine == "bmc" else 2)
 
     def check_step(self) -> None:
-        if found := self.search("step", 2):
-            raise ProofError(
-                f"in the induction step, from a state that may be unreachable, {found}"
-            )
+        if not (found := self.search("step", 2)):
+            return
+        # A trace from reset says more, so a little effort goes into finding one.
+        script = "strash; scleanup; dc2; bmc3 -g -F 24 -C 5000"
+        if real := self.refute("assertions", script, "No output asserted"):
+            raise ProofError(str(real))
+        raise ProofError(f"in the induction step, from a state that may be unreachable, {found}")
 
     def check_covers(self) -> None:
         names = self.names("covers")

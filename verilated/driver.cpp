@@ -16,6 +16,9 @@ namespace {
 // Covers the cycles from a grant to its first beat, and a few rounds lost to other outputs. More
 // would lengthen the reaction to a pause.
 constexpr std::uint64_t egress_slack_cells = 16;
+// Beside the slack, what may leave after a pause has come: the cycles until it blocks a grant, the
+// beats still in the crossbar, and the registers behind the FIFO.
+constexpr std::uint64_t pause_overrun_cells = 14;
 // An output waits for a busy input once in so many packets.
 constexpr std::uint64_t patience_packets = 16;
 constexpr std::uint64_t credit_batch_blocks = 128;
@@ -36,7 +39,7 @@ class PortProgrammer {
   void run() {
     set(Register::infiniband, settings_.link == LinkType::infiniband);
     set(Register::max_frame_bytes, settings_.max_frame.count);
-    set(Register::egress_slack_cells, egress_slack_cells);
+    set(Register::egress_slack_cells, slack());
     set(Register::patience, patience_packets);
     // A link may slow down under a frame that is being cut through, so its lowest rate counts.
     for (std::size_t output = 0; output < links_.size(); ++output) {
@@ -67,6 +70,13 @@ class PortProgrammer {
   std::uint64_t cells(Bytes size) const { return size.count / link_.beat.count; }
   std::uint64_t cycles(Time time) const {
     return divide_up(time.count(), settings_.clock_period.count());
+  }
+
+  // On a slow link, a few wide cells are all of the time that PFC allows for stopping.
+  std::uint64_t slack() const {
+    if (settings_.link == LinkType::infiniband) return egress_slack_cells;
+    const std::uint64_t allowed = cells(link_.rate.bytes_in(peer_response_time(link_.rate)));
+    return std::min(egress_slack_cells, allowed - std::min(allowed, pause_overrun_cells));
   }
 
   void buffer() {

@@ -9,7 +9,7 @@ TEST(Registers, EachPresetDescribesItself) {
   for (const auto& [ports, width_bits, make] : presets()) {
     const Hardware hardware = probe(*make());
     EXPECT_EQ(hardware.ports, ports);
-    EXPECT_EQ(hardware.beat, Bytes{64});
+    EXPECT_EQ(hardware.beat, Bytes{width_bits / 8});
     EXPECT_EQ(hardware.buffer, Bytes{1 << 20});
   }
 }
@@ -35,6 +35,16 @@ TEST(Registers, NoSettingPromisesMoreThanTheMemoriesHold) {
   bus.write(Register::max_frame_bytes, {}, 0, 9216);
   EXPECT_EQ(bus.read(Register::buffer_cells), bus.read(Register::cells) - 1);
   EXPECT_EQ(bus.read(Register::max_frame_bytes), bus.read(Register::frame_limit_bytes));
+}
+
+TEST(Registers, TheEgressSlackOfWideCellsLeavesTimeToObeyAPause) {
+  Plan plan = ethernet({"fabric.links.host1.rate=10Gbps"});
+  for (LinkSettings& link : plan.links) link.beat = Bytes{256};
+  RegisterBus bus(*plan.model);
+  program(bus, plan.switch_settings, plan.links);
+  EXPECT_EQ(bus.read(Register::egress_slack_cells, PortId{0}), 16U);
+  // 67 quanta at 10 Gb/s, of which the pipeline may take 14 cells.
+  EXPECT_EQ(bus.read(Register::egress_slack_cells, PortId{1}), 67U * 64 / 256 - 14);
 }
 
 TEST(Registers, ASettingThatDoesNotFitIsRefused) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "weir/link/headroom.hpp"
+#include "weir/wire/flow_control.hpp"
 #include "weir/wire/input_error.hpp"
 #include "weir/wire/quantity.hpp"
 
@@ -46,7 +47,10 @@ PortSettings plan_buffer(const SwitchSection& section, const BufferDemand& deman
                          const LinkSettings& link, const Warn& warn) {
   const std::size_t sharers = std::max<std::size_t>(demand.lanes.count(), 1);
   const Bytes share = whole_cells(demand.buffer / sharers, link.beat);
-  const Bytes frame = link.beat * divide_up(demand.max_frame.count + 2, link.beat.count);
+  const bool ethernet = link.type == LinkType::roce;
+  // A free cell, however wide, is offered as one block of credit.
+  const Bytes frame = link.beat * (ethernet ? divide_up(demand.max_frame.count + 2, link.beat.count)
+                                            : credit_blocks(demand.max_frame.count));
   if (share < frame) {
     throw InputError(
         fmt::format("switch.buffer gives each class in use {}, less than one frame of {}",
@@ -54,7 +58,6 @@ PortSettings plan_buffer(const SwitchSection& section, const BufferDemand& deman
   }
 
   const PfcSection& pfc = section.pfc;
-  const bool ethernet = link.type == LinkType::roce;
   const std::bitset<data_lanes> pausing = ethernet ? demand.lossless : std::bitset<data_lanes>{};
   const Bytes headroom =
       pausing.none()

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "weir/fabric/buffer_plan.hpp"
 #include "weir/link/headroom.hpp"
 #include "weir/scenario/scenario_file.hpp"
 #include "weir/wire/input_error.hpp"
@@ -31,6 +32,16 @@ TEST_F(Planning, TheSmallestPresetThatFitsIsChosen) {
   EXPECT_EQ(plan({"fabric.hosts=2"}).hardware.ports, 8U);
   EXPECT_EQ(plan({"fabric.hosts=8"}).hardware.ports, 8U);
   EXPECT_EQ(plan({"fabric.hosts=9"}).hardware.ports, 16U);
+}
+
+TEST_F(Planning, AVlOfWideCellsNeedsACellForEachBlockOfAFrame) {
+  const auto with_cells = [](std::uint64_t cells) {
+    // 4096 bytes and the VCRC are 65 blocks.
+    return plan_buffer({}, {.buffer{128 * cells}, .max_frame{4096}, .lanes = 1, .lossless = 1},
+                       {.type = LinkType::infiniband, .beat{128}}, {});
+  };
+  EXPECT_EQ(with_cells(65).lanes[0].limit, Bytes{128 * 65});
+  EXPECT_THROW(with_cells(64), InputError);
 }
 
 TEST_F(Planning, TheClockFollowsTheFastestLink) {

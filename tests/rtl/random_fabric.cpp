@@ -60,6 +60,7 @@ class RandomFabric::Peer final : public Endpoint {
 
   bool done() const { return window_.empty() && intrusions_ == 0 && quiet(); }
   Totals totals;
+  Time last_intrusion{};
 
  private:
   struct Waiting {
@@ -113,6 +114,7 @@ class RandomFabric::Peer final : public Endpoint {
       Frame& frame = cable_.open(now());
       hostile_ ? source_.hostile(frame) : source_.pause(frame);
       cable_.close();
+      last_intrusion = now();
       return intrude(intrusions_ - 1);
     }
     if (resting_) return;
@@ -230,10 +232,11 @@ bool RandomFabric::at_rest() {
          });
 }
 
-// Nothing legal holds all traffic for longer than two of the longest pauses.
+// Once the storms are over, nothing holds all traffic for longer than two of the longest pauses.
 void RandomFabric::check_progress() {
   const Rate slowest = std::ranges::min(plan_.links, {}, &LinkSettings::rate).rate;
-  const Time moved = checker_->last_movement();
+  Time moved = checker_->last_movement();
+  for (const auto& peer : peers_) moved = std::max(moved, peer->last_intrusion);
   if (now() - moved < 2 * slowest.time_for(pause_quantum * 0xFFFF)) return;
   log_.add(
       {.check = "progress",

@@ -78,7 +78,7 @@ INSTANTIATE_TEST_SUITE_P(Links, FaultsOnEitherLink, testing::Values("roce", "inf
                          [](const auto& test) { return test.param; });
 
 TEST_P(FaultsOnEitherLink, PacketErrorsAreLinkLossesAndNotDrops) {
-  for (const std::string forwarding : {"cut-through", "store-and-forward"}) {
+  for (const char* forwarding : {"cut-through", "store-and-forward"}) {
     const Result result = recovers(quick + flow + "switch.forwarding=" + forwarding +
                                    fault("packet-errors", "host0", "probability=0.02"));
     EXPECT_EQ(totals(result).bytes, Bytes{400 * 1024});
@@ -115,12 +115,12 @@ TEST_P(FaultsOnEitherLink, FlippedHeaderBitsLeakNoCellAndNoCredit) {
       fault("bit-errors", "host0", "ber=1e-4"));
   EXPECT_EQ(totals(result).messages, 6 * 300U);
   EXPECT_GT(result.link_losses, 100U);
-  // Empty datagrams are all headers, and these errors reach nearly every bit of them.
-  const Result empty = recovers(link + flow +
-                                "traffic.0.transport=ud traffic.0.op=send traffic.0.size=0 "
+  // Datagrams just long enough to be cut through, with so many errors that every bit has its turn.
+  const Result noisy = recovers(link + flow +
+                                "traffic.0.transport=ud traffic.0.op=send traffic.0.size=140 "
                                 "traffic.0.count=5000" +
-                                fault("bit-errors", "host0", "ber=4e-3 direction=to-switch"));
-  EXPECT_EQ(empty.packets + empty.faults.at(0).effect.packets, 5000U);
+                                fault("bit-errors", "host0", "ber=2e-3 direction=to-switch"));
+  EXPECT_EQ(noisy.packets + noisy.faults.at(0).effect.packets, 5000U);
 }
 
 TEST_P(FaultsOnEitherLink, ALostPacketIsTheNextInItsDirection) {
@@ -163,7 +163,7 @@ TEST_P(FaultsOnEitherLink, AnOutageThatOutlastsTheRetriesNamesTheLink) {
 }
 
 TEST_P(FaultsOnEitherLink, ALinkThatStaysDownFailsByNameWhateverItCarries) {
-  for (const std::string transport : {"rc", "uc"}) {
+  for (const char* transport : {"rc", "uc"}) {
     for (const std::string end : {"host0", "host1"}) {
       const Result result = run(link + flow + "traffic.0.transport=" + transport +
                                 fault("link-down", end, "at=10us"));

@@ -35,12 +35,15 @@ module weir_credit_sender_cover
     input blocks_t [DataLanes-1:0] balance_o
 );
   logic [2:0] vl;
+  blocks_t cost;
   assign vl = launch_i.lane[2:0];
+  // Verilator 5.006 can lose the result of a function that is called inside a cover statement.
+  assign cost = blocks_of(launch_i.length);
 
   always_ff @(posedge clk_i) begin
     if (!rst_i && on_i && launch_i.valid && !launch_i.discard && launch_i.lane != ManagementLane) begin
-      packet_takes_the_last_credit : cover (!launch_i.refused && balance_o[vl] == blocks_of(launch_i.length));
-      packet_one_block_short : cover (launch_i.refused && balance_o[vl] + 1 == blocks_of(launch_i.length));
+      packet_takes_the_last_credit : cover (!launch_i.refused && balance_o[vl] == cost);
+      packet_one_block_short : cover (launch_i.refused && balance_o[vl] + 1 == cost);
       credit_arrives_with_a_launch : cover (!launch_i.refused && peer_i.valid && peer_i.vl == vl);
       peer_has_stepped_back : cover (balance_o[vl] > blocks_t'(CreditCapBlocks));
     end

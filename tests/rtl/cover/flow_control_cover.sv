@@ -37,7 +37,7 @@ module weir_credit_sender_cover
   logic [2:0] vl;
   blocks_t cost;
   assign vl = launch_i.lane[2:0];
-  // Verilator 5.006 can lose the result of a function that is called inside a cover statement.
+  // Inside a cover statement, Verilator 5.006 can lose the result of a function.
   assign cost = blocks_of(launch_i.length);
 
   always_ff @(posedge clk_i) begin

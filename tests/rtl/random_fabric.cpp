@@ -206,6 +206,14 @@ SwitchCounters RandomFabric::finish() {
   return counters;
 }
 
+std::unique_ptr<Model> RandomFabric::unplug() {
+  // The MACs are reset too. What they leave on the pins past a runt's end can choose its lane.
+  for (const PortPins& pins : model_.ports()) {
+    std::fill_n(pins.rx_data, plan_.hardware.beat.count, 0);
+  }
+  return switch_->unplug();
+}
+
 RandomFabric::Totals RandomFabric::totals() const {
   Totals sum;
   for (const auto& peer : peers_) {

@@ -44,7 +44,7 @@ class RandomFabric : public Harness {
   /// Runs to rest, and makes the end-of-run checks.
   SwitchCounters finish();
   /// Ends the run where it stands, and gives the model back in that state.
-  std::unique_ptr<Model> unplug() { return switch_->unplug(); }
+  std::unique_ptr<Model> unplug();
 
   Totals totals() const;
   std::uint64_t cycles() const { return switch_->cycles(); }

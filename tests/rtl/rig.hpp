@@ -36,6 +36,8 @@ class Rig : public Harness {
   Words failures() const;
   /// Ends the run.
   SwitchCounters counters() { return switch_->finish(); }
+  /// Ends the run in whatever state the switch is, and gives the model back.
+  std::unique_ptr<Model> unplug() { return switch_->unplug(); }
   /// Ends a run that left nothing inside, and expects every check to hold. Peers give all their
   /// credit back first.
   SwitchCounters finish(const std::string& tolerated = "no failure");

@@ -63,6 +63,42 @@ TEST(Switch, SlicesWithIdleSkippingGiveTheSameBytesAtTheSameTimesAsTheWhole) {
   }
 }
 
+// What is stale for one cycle only is too rare for the random resets to meet.
+TEST(Switch, TheShortestResetAtAnyCycleOfAPacketsWayLeavesNoTraceOfIt) {
+  const Words three_hosts{"fabric.hosts=3", "fabric.mtu=1024", "switch.buffer=60KiB",
+                          "switch.pfc.headroom=8KiB"};
+  const auto hardware = probe(*make_small());
+  for (const auto make_plan : {ethernet, infiniband}) {
+    const auto plan_for = [&](std::unique_ptr<Model> model) {
+      Plan plan = make_plan(three_hosts, {3});
+      plan.model = std::move(model);
+      plan.hardware = hardware;
+      return plan;
+    };
+    bool has_left = false;
+    for (int cycles = 1; !has_left; ++cycles) {
+      SCOPED_TRACE(cycles);
+      ASSERT_LT(cycles, 50);
+      std::unique_ptr<Model> used;
+      {
+        Rig before(plan_for(make_small()));
+        before.burst(0, 1, 1, 200);
+        before.run_until(cycles * before.period());
+        has_left = !before.data(1).empty();
+        used = before.unplug();
+      }
+      // The same input to another output, and the same output from another input.
+      Rig after(plan_for(std::move(used)));
+      after.burst(0, 2, 1, 300);
+      after.send(2, after.packet(after.envelope(2, 1), 300), 500ns);
+      after.run_until(1us);
+      after.finish();
+      ASSERT_EQ(after.data(1).size(), 1U);
+      ASSERT_EQ(after.data(2).size(), 1U);
+    }
+  }
+}
+
 TEST(Switch, AnAssertionStopsItAndIsReported) {
   Plan plan = ethernet();
   const PortPins pins = plan.model->ports()[5];

@@ -48,8 +48,9 @@ function(weir_verilate target top class)
 
   set(optimise -O2)
   if(WEIR_COVERAGE)
-    # Toggles of data, time and the settings would be two thirds of all the points.
-    set(coverage --coverage --coverage-max-width 32)
+    # Toggles of data, time and the settings would be two thirds of all the points. Splitting a
+    # block can part a counter from the function call that its branch tests.
+    set(coverage --coverage --coverage-max-width 32 -fno-split)
     set(optimise -O1)
   endif()
 

@@ -98,8 +98,8 @@ module weir_parser
 
   // An IPv4 address is mapped into IPv6 as in a GID, so one entry serves RoCEv1 and RoCEv2.
   function automatic key_t network_key(logic [6:0] at);
-    if (field16(at - 2) == TypeIpv4) return {80'b0, 16'hFFFF, field32(at + 16)};
-    return {field32(at + 24), field32(at + 28), field32(at + 32), field32(at + 36)};
+    if (field16(at - 2) == TypeIpv4) network_key = {80'b0, 16'hFFFF, field32(at + 16)};
+    else network_key = {field32(at + 24), field32(at + 28), field32(at + 32), field32(at + 36)};
   endfunction
 
   always_ff @(posedge clk_i) begin

@@ -15,8 +15,8 @@ module weir_round_robin #(
 
   function automatic logic [$clog2(N)-1:0] first_after(logic [N-1:0] request, logic [$clog2(N)-1:0] last);
     logic [N-1:0] later = request & (~N'(1) << last);
-    if (later != '0) return lowest(later);
-    return lowest(request);
+    if (later != '0) first_after = lowest(later);
+    else first_after = lowest(request);
   endfunction
 
   always_comb begin

@@ -194,6 +194,10 @@ std::string Report::cause(const Job& job) const {
   return cycle ? fmt::format("{}, first bad cycle {}", job.cause, *cycle) : job.cause;
 }
 
+std::filesystem::path Report::rerun_folder() const {
+  return record.setup.picked_tests.empty() ? out / "rerun" : out;
+}
+
 std::string Report::rerun(const Job& job) const {
   Names words{program, "regress", "--test", job.test};
   const auto add = [&](const char* option, const std::string& value) {
@@ -203,8 +207,7 @@ std::string Report::rerun(const Job& job) const {
   for (const std::string& setting : record.setup.hardware) add("--set", setting);
   add("--plan", record.plan_file);
   add("--build", record.build_folder);
-  const std::filesystem::path folder = record.setup.picked_tests.empty() ? out / "rerun" : out;
-  add("--out", folder);
+  add("--out", rerun_folder());
   if (is_proof(job.test)) return shell_line(words);
 
   const auto cycle = first_bad_cycle(job.log);
@@ -216,11 +219,12 @@ std::string Report::rerun(const Job& job) const {
 
 std::string Report::failure_text(const Job& job, std::size_t limit) const {
   const std::string& log = job.log;
-  return fmt::format("{}: {}\nrerun: {}\n\n{}", job.name(), cause(job), rerun(job),
-                     log.size() <= limit
-                         ? log
-                         : fmt::format("{}\n[the rest is in {}]\n{}", log.substr(0, limit / 2),
-                                       log_name(job), log.substr(log.size() - limit / 2)));
+  return fmt::format(
+      "{}: {}\nrerun: {}\n{}\n{}", job.name(), cause(job), rerun(job),
+      is_proof(job.test) ? "" : "which writes " + (rerun_folder() / waves_name).string() + '\n',
+      log.size() <= limit ? log
+                          : fmt::format("{}\n[the rest is in {}]\n{}", log.substr(0, limit / 2),
+                                        log_name(job), log.substr(log.size() - limit / 2)));
 }
 
 std::string summary_text(const Report& report) {
@@ -241,6 +245,9 @@ std::string summary_text(const Report& report) {
   if (judgement.unjudged) text += "  Coverage is not judged: " + *judgement.unjudged + ".\n";
   text += row("Results", fmt::format("{}: {}, {}, {}", report.out.string(), junit_name, html_name,
                                      coverage_name));
+  if (judgement.tests.failed != 0) {
+    text += row("Reruns write", (report.rerun_folder() / waves_name).string());
+  }
   return text + failures_text(report);
 }
 

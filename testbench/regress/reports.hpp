@@ -21,6 +21,7 @@ struct Report {
   std::string log_name(const Job& job) const;
   /// What went wrong, with the first bad cycle if the job gave one.
   std::string cause(const Job& job) const;
+  std::filesystem::path rerun_folder() const;
   /// The one command that runs a failed job again, and makes its waves or its trace.
   std::string rerun(const Job& job) const;
   /// The cause, that command, and the start and end of the log, within about `limit` bytes.

@@ -114,7 +114,8 @@ TEST_F(Regress, AFailureGivesOneCommandThatMakesItsWaves) {
   expect_failure(failed, "[seed 2]: exit status 1, first bad cycle 5000");
   const std::size_t start = failed.out.rfind("\n  ") + 3;
   const std::string command = failed.out.substr(start, failed.out.size() - start - 1);
-  EXPECT_THAT(xpath("string(//failure)", "it's here/junit.xml"), HasSubstr(command));
+  EXPECT_THAT(xpath("string(//failure)", "it's here/junit.xml"),
+              AllOf(HasSubstr(command), HasSubstr("it's here/rerun/test.fst")));
 
   fs::remove("seeds");
   const Outcome again = shell("cd / && " + command);

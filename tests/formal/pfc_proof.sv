@@ -19,6 +19,8 @@ module pfc_proof
     parameter int Alpha = 0,
     // The cable that the headroom is sized for.
     parameter int PlannedCableBytes = CableBytes,
+    // If not 0, what the formula must give.
+    parameter int HeadroomCells = 0,
     localparam int LengthBits = $clog2(MaxBytes + 1)
 ) (
     input logic    clk_i,
@@ -54,6 +56,10 @@ module pfc_proof
   localparam int Headroom = FrameCells + divide_up(2 * InFlight, SpillBytes);
   // A dynamic threshold's ceiling starts from what the lane holds when it pauses.
   localparam int MostCells = XoffCells + Headroom + (Alpha != 0 ? FrameCells + 8 : 0);
+
+  if (HeadroomCells != 0 && HeadroomCells != Headroom) begin : gen_refuse
+    $error("HeadroomCells is %0d, but the formula gives %0d", HeadroomCells, Headroom);
+  end
 
   // From the MAC's taking a PFC frame to admission's seeing the first beat of the peer's last frame.
   // Two of the cycles are for the pins' register and the parser, and two round to clock edges.

@@ -1,7 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include "weir/link/channel.hpp"
 #include "weir/link/headroom.hpp"
+#include "weir/wire/flow_control.hpp"
 
 namespace weir {
 namespace {
@@ -72,6 +75,30 @@ TEST(Headroom, IsThePublishedFormulaWithTheWorstCellRounding) {
   // bytes of the wire and 128 of the buffer.
   const Bytes headroom = required_headroom({.rate = gbps(400), .delay = 505ns}, Bytes{4200});
   EXPECT_NEAR(headroom.count, 4200 + 116'800 * 128.0 / 89, 500);
+}
+
+Bytes proof_parameter(const std::string& job, const std::string& name) {
+  std::ifstream jobs(WEIR_PROOF_JOBS);
+  std::string line;
+  while (std::getline(jobs, line) && line != "[\"" + job + "\"]") continue;
+  while (std::getline(jobs, line) && !line.starts_with("parameters")) continue;
+  const std::string key = " " + name + " = ";
+  return {std::stoul(line.substr(line.find(key)).substr(key.size()))};
+}
+
+TEST(Headroom, IsNoLessThanWhatTheProofsShowToBeEnough) {
+  for (const unsigned rate : {100, 25}) {
+    const std::string job = "Pfc/Gbps" + std::to_string(rate);
+    SCOPED_TRACE(job);
+    // 512 bits at 1.25 x 100 Gb/s.
+    const LinkSettings link{.rate = gbps(rate), .delay = 1us, .beat_time = Time{4096}};
+    EXPECT_NEAR(proof_parameter(job, "CycleBytes").count, rate / 8.0 * 4.096, 0.5);
+    EXPECT_EQ(proof_parameter(job, "CableBytes"), link.rate.bytes_in(link.delay));
+    EXPECT_EQ(proof_parameter(job, "ResponseBytes"),
+              link.rate.bytes_in(peer_response_time(link.rate)));
+    EXPECT_GE(required_headroom(link, proof_parameter(job, "MaxBytes")),
+              link.beat * proof_parameter(job, "HeadroomCells").count);
+  }
 }
 
 }  // namespace

@@ -11,3 +11,8 @@ foreach(job IN LISTS jobs)
                                      --out ${PROJECT_BINARY_DIR}/proofs ${job})
   set_tests_properties(Proof.${job} PROPERTIES LABELS formal SKIP_RETURN_CODE 77 TIMEOUT 1200)
 endforeach()
+
+find_program(WEIR_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)
+add_test(NAME Prover.ClaimsNoMoreThanAbcHasSaid
+         COMMAND ${WEIR_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/prove_test.py)
+set_tests_properties(Prover.ClaimsNoMoreThanAbcHasSaid PROPERTIES LABELS prover)

@@ -10,7 +10,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -19,6 +19,7 @@ COVER_CYCLES = 80
 
 # What is asked of a harness. properties.v turns each question into plain assertions.
 Question = Literal["assertions", "step", "covers"]
+Engine = Literal["induction", "pdr", "bmc", "random"]
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,19 @@ class Job:
 
     name: str
     harness: str
-    engine: Literal["induction", "pdr", "bmc", "random"]
+    engine: Engine
     parameters: dict[str, int] = field(default_factory=dict)
     depth: int = 0
     random_cycles: int = 0
     must_fail: str = ""
+
+    def __post_init__(self) -> None:
+        if self.engine not in get_args(Engine):
+            raise ValueError(f"{self.name}: engine must be one of {', '.join(get_args(Engine))}")
+        if (self.engine == "bmc") != (self.depth > 0):
+            raise ValueError(f"{self.name}: the engine bmc and a depth go together")
+        if (self.engine == "random") != bool(self.must_fail):
+            raise ValueError(f"{self.name}: the engine random and must_fail go together")
 
 
 class ProofError(Exception):
@@ -186,13 +195,15 @@ class Prover:
             if found := self.refute("assertions", script, "did not assert"):
                 return f"as it must, {found}"
             raise ProofError(f"{job.must_fail} must fail, but no run made it")
+        assertions, covers = len(self.names("assertions")), len(self.names("covers"))
+        if not assertions or not covers:
+            raise ProofError("a proof needs at least one assertion and one cover")
         if found := self.check_assertions():
             raise ProofError(str(found))
         if job.engine == "induction":
             self.check_step()
         self.check_covers()
         reach = f"for {job.depth} cycles" if job.engine == "bmc" else "for ever"
-        assertions, covers = len(self.names("assertions")), len(self.names("covers"))
         return f"{assertions} assertions hold {reach}, {covers} covers reached"
 
 
@@ -214,7 +225,10 @@ def main() -> int:
     parser.add_argument("--timeout", type=int, default=600, help="seconds for each run of a tool")
     args = parser.parse_args()
 
-    jobs = read_jobs()
+    try:
+        jobs = read_jobs()
+    except (TypeError, ValueError) as error:
+        parser.error(f"jobs.toml: {error}")
     for name in args.names:
         if not any(is_named(job, name) for job in jobs):
             parser.error(f"there is no job {name}; --list names them")

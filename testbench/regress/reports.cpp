@@ -195,7 +195,9 @@ std::string Report::cause(const Job& job) const {
 }
 
 std::filesystem::path Report::rerun_folder() const {
-  return record.setup.picked_tests.empty() ? out / "rerun" : out;
+  const Setup& setup = record.setup;
+  const bool is_rerun = !setup.picked_tests.empty() && record.jobs.size() == 1 && setup.shards == 1;
+  return is_rerun ? out : out / "rerun";
 }
 
 std::string Report::rerun(const Job& job) const {

@@ -124,6 +124,7 @@ TEST_F(Regress, AFailureGivesOneCommandThatMakesItsWaves) {
   EXPECT_THAT(read("it's here/rerun/test.fst"), StartsWith("4000:5100:"));
   EXPECT_FALSE(fs::exists("seeds"));
   EXPECT_TRUE(fs::exists("it's here/junit.xml"));
+  EXPECT_THAT(regress("--test 'RandomGate.It*' --seeds 2").out, HasSubstr("weir-out/rerun "));
 }
 
 TEST_F(Regress, AnyBytesInALogStayText) {

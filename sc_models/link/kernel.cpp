@@ -12,7 +12,8 @@ Kernel::Kernel()
 Kernel::~Kernel() {
   // Asking makes the kernel free the cancelled events at the head of its queue, which it would
   // leak.
-  sc_core::sc_time_to_pending_activity();
+  sc_core::sc_time next;
+  context_->next_time(next);
   context_.reset();
   sc_core::sc_curr_simcontext = outer_;
 }

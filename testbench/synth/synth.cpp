@@ -5,7 +5,6 @@
 #include <bit>
 #include <future>
 #include <nlohmann/json.hpp>
-#include <regex>
 #include <sstream>
 
 #include "weir/synth/design.hpp"
@@ -97,20 +96,22 @@ struct LongestPath {
   std::string from, to;
 };
 
-// By module, from the output of `ltp`.
+// By module, from the output of `ltp`: "Longest topological path in MODULE (length=N):", and then
+// lines like "0: \SIGNAL [BIT]".
 std::map<std::string, LongestPath> longest_paths(const std::string& log) {
-  const std::regex title{R"(Longest topological path in (\S+) \(length=(\d+)\):)"};
-  const std::regex step{R"( +(\d+|ff): \\?(\S+).*)"};
+  constexpr std::string_view title = "Longest topological path in ";
   std::map<std::string, LongestPath> paths;
   LongestPath* path = nullptr;
   std::istringstream lines{log.substr(log.rfind("Executing LTP pass"))};
   for (std::string line; std::getline(lines, line);) {
-    if (std::smatch match; std::regex_match(line, match, title)) {
-      path = &paths[match[1]];
-      path->length = std::stoul(match[2]);
-    } else if (path != nullptr && std::regex_match(line, match, step)) {
-      if (path->from.empty()) path->from = match[2];
-      path->to = match[2];
+    if (line.starts_with(title)) {
+      path = &paths[line.substr(title.size(), line.find(" (") - title.size())];
+      path->length = std::stoul(line.substr(line.rfind('=') + 1));
+    } else if (path != nullptr && line.starts_with(' ')) {
+      std::string step;
+      std::istringstream{line} >> step >> path->to;
+      std::erase(path->to, '\\');
+      if (path->from.empty()) path->from = path->to;
     }
   }
   return paths;

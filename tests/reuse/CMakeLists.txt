@@ -2,6 +2,8 @@
 add_executable(toy_bench checks.cpp main.cpp)
 weir_verilate(toy_bench toy_bench Vtoy_bench SOURCES toy_switch.sv pin_monitor.sv toy_bench.sv QUICK)
 target_link_libraries(toy_bench PRIVATE weir::checkers)
+# The checkers call nothing in SystemC, whose library asks for an sc_main.
+target_link_options(toy_bench PRIVATE LINKER:--defsym=sc_main=main)
 set_source_files_properties(checks.cpp main.cpp PROPERTIES COMPILE_OPTIONS "${WEIR_CHECKS}")
 
 # The exit status follows what the bench prints, so that one expression checks both.

@@ -74,7 +74,7 @@ TEST_F(RealCaptures, FileOrderDoesNotChangeTheDigest) {
     if (row.files.size() < 2) continue;
     for (const std::string mode : {"causal", "timed", "wire"}) {
       const std::uint64_t digest = passing(scenario_of("traffic.0.mode=" + mode, row.files)).digest;
-      std::ranges::rotate(row.files, row.files.begin() + 1);
+      std::rotate(row.files.begin(), row.files.begin() + 1, row.files.end());
       EXPECT_EQ(passing(scenario_of("traffic.0.mode=" + mode, row.files)).digest, digest);
     }
   }

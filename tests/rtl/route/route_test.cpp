@@ -93,7 +93,7 @@ struct Router : testing::Test, Bench<Vrouter> {
   void decide(const rx_beat_t& beat, u64 listed, Result& result) const {
     const u64 reachable = (beat.multicast && listed == 0 ? ones(ports) : listed) & enabled_i;
     const u64 port = beat.multicast ? index_i : std::countr_zero(reachable);
-    result.ports = reachable & (beat.multicast ? ~bit(port) : bit(port));
+    result.ports = reachable == 0 ? 0 : reachable & (beat.multicast ? ~bit(port) : bit(port));
     result.multicast = beat.multicast;
     result.route = {.drop = 1, .reason = DropNoRoute};
     if (result.ports == 0) return;

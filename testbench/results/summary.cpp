@@ -9,6 +9,7 @@
 #include "weir/results/formats.hpp"
 #include "weir/results/totals.hpp"
 #include "weir/scenario/names.hpp"
+#include "weir/tools/process.hpp"
 #include "weir/wire/flow_control.hpp"
 #include "weir/wire/quantity.hpp"
 
@@ -27,15 +28,9 @@ std::string row(std::string_view label, std::string_view text) {
   return line + "\n";
 }
 
-std::string shell_quoted(const std::string& word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view{"_-+./:,@%"}.find(c) != std::string_view::npos;
-  };
-  // A path that starts with a dash would be read as an option.
-  std::string text = word.starts_with('-') ? "./" : "";
-  if (std::ranges::all_of(word, plain)) return text + word;
-  for (const char c : word) text += c == '\'' ? std::string{"'\\''"} : std::string{c};
-  return "'" + text + "'";
+// A path that starts with a dash would be read as an option.
+std::string as_argument(const std::string& path) {
+  return path.starts_with('-') ? "./" + path : path;
 }
 
 std::string headline(const Result& result) {
@@ -226,9 +221,9 @@ std::string rerun_command(const Result& result, const SavedRun& saved, const std
   const Time time = result.failures.front().time, cycle = result.switch_settings.clock_period;
   const Time from = std::chrono::floor<Nanoseconds>(std::max(time - 2000 * cycle, Time::zero()));
   const Time to = std::chrono::ceil<Nanoseconds>(time + 200 * cycle);
-  return fmt::format("{} run {} --waves {}:{} --out {}", shell_quoted(program),
-                     shell_quoted(saved.folder / "scenario.toml"), exact(from), exact(to),
-                     shell_quoted(saved.folder / "rerun"));
+  return shell_line({as_argument(program), "run", as_argument(saved.folder / "scenario.toml"),
+                     "--waves", exact(from) + ':' + exact(to), "--out",
+                     as_argument(saved.folder / "rerun")});
 }
 
 }  // namespace

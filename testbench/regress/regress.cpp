@@ -206,6 +206,8 @@ RegressOutcome run(const RegressOptions& options, std::ostream& progress) {
   const unsigned at_a_time = jobs_at_a_time(options);
   const std::string cycles = options.waves ? wave_cycles(*options.waves) : "";
   if (options.waves && options.tests.empty()) throw InputError("--waves needs a --test");
+  // A wrong --build is refused while the last results are still there.
+  if (options.build) rtl_folder(record.build_folder);
 
   ResultFolder folder{options.out, progress};
   folder.claim(junit_name);

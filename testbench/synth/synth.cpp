@@ -1,6 +1,8 @@
 #include "weir/synth/synth.hpp"
 
+#include <dirent.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 
 #include <bit>
 #include <future>
@@ -18,6 +20,30 @@ namespace {
 using Parts = std::vector<Part>;
 
 constexpr double block_ram_bytes = 36 * 1024 / 8.0;
+
+using Lock = std::unique_ptr<DIR, int (*)(DIR*)>;
+
+// Keeps other runs out of `work` until the lock goes, and clears the last run's figures.
+Lock claim_folder(const SynthSettings& settings, const std::filesystem::path& work) try {
+  create_directories(work);
+  Lock lock{opendir(work.c_str()), closedir};
+  if (!lock || flock(dirfd(lock.get()), LOCK_EX | LOCK_NB) != 0) {
+    throw InputError(fmt::format("{} is in use; give another --out", work.string()));
+  }
+  const std::filesystem::path figures = settings.out / "synth.json";
+  if (!exists(work / "elaborate.ys") && (!is_empty(work) || exists(figures))) {
+    throw InputError(
+        fmt::format("{} has a synth/ or synth.json that weir did not write; give another --out",
+                    settings.out.string()));
+  }
+  std::filesystem::remove(figures);
+  // Through a link, so that Yosys's scripts need not quote a path.
+  std::filesystem::remove(work / "rtl");
+  create_directory_symlink(absolute(settings.rtl), work / "rtl");
+  return lock;
+} catch (const std::filesystem::filesystem_error& error) {
+  throw InputError(fmt::format("cannot write in {}: {}", work.string(), error.code().message()));
+}
 
 Parts elaborate(const SynthSettings& settings, const std::filesystem::path& work) {
   std::string script = "read_slang --ignore-assertions --keep-hierarchy -F rtl/weir.f";
@@ -142,6 +168,9 @@ void judge(SynthReport& report) {
 
 SynthSettings settings_for(const std::string& top, unsigned ports, unsigned width_bits,
                            std::optional<Bytes> buffer) {
+  if (width_bits != 512 && width_bits != 1024 && width_bits != 2048) {
+    throw InputError("switch.hardware.width: the RTL has 512, 1024 or 2048 bits");
+  }
   SynthSettings settings{
       .rtl = source_folder() / "rtl", .top = top, .parameters = {{"Width", width_bits}}};
   if (top == "weir_port") return settings;
@@ -157,15 +186,7 @@ SynthSettings settings_for(const std::string& top, unsigned ports, unsigned widt
 SynthReport synthesise(const SynthSettings& settings,
                        const std::function<void(const std::string&)>& tell) {
   const std::filesystem::path work = settings.out / "synth";
-  try {
-    std::filesystem::create_directories(work);
-    std::filesystem::remove(settings.out / "synth.json");
-    // Through a link, so that Yosys's scripts need not quote a path.
-    if (is_symlink(work / "rtl")) std::filesystem::remove(work / "rtl");
-    std::filesystem::create_directory_symlink(absolute(settings.rtl), work / "rtl");
-  } catch (const std::filesystem::filesystem_error& error) {
-    throw InputError(fmt::format("cannot write in {}: {}", work.string(), error.code().message()));
-  }
+  const Lock lock = claim_folder(settings, work);
   const Parts parts = elaborate(settings, work);
   if (tell)
     tell(fmt::format("synthesising, which takes minutes; the logs are in {}", work.string()));

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <system_error>
 
@@ -39,6 +40,8 @@ int run(const Command& command, const char* log) {
   }
   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
   posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
+  // A parent that ignored this signal would leave us no status to wait for.
+  std::signal(SIGCHLD, SIG_DFL);
   pid_t child = 0;
   const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -48,7 +51,7 @@ int run(const Command& command, const char* log) {
   }
 
   int status = 0;
-  waitpid(child, &status, 0);
+  if (waitpid(child, &status, 0) != child) throw std::system_error(errno, std::generic_category());
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 

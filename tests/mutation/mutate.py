@@ -82,6 +82,8 @@ def main() -> int:
         note(f"warning: {EQUIVALENTS.name} argues for {name}, whose statement has changed")
     note(f"{len(chosen)} of {len(population)} possible mutants")
     folder = options.out.resolve()
+    if not options.only:
+        (folder / "mutants.json").unlink(missing_ok=True)
     # The whole sample is always planted, so that a rerun of a part of it finds its build.
     planted = list(dict.fromkeys(drawn + chosen))
     workspace.build(PROJECT, folder, schemata(sources, planted), options.jobs)

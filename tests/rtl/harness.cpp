@@ -9,7 +9,8 @@ namespace {
 
 Plan plan_for(const std::string& link, Words overrides, const std::vector<unsigned>& priorities) {
   std::string text = fmt::format(
-      "fabric = {{link = '{}', hosts = 4, delay = '0ns', mtu = 4096}}\nexpect.lossless = false\n",
+      "fabric = {{link = '{}', hosts = 4, delay = '0ns', mtu = 4096}}\nexpect.lossless = false\n"
+      "switch.hardware.ports = 8\n",
       link);
   for (const unsigned priority : priorities) {
     text +=

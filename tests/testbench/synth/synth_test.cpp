@@ -104,15 +104,29 @@ TEST_F(Synth, FailsOnALatchOnTooLittleBlockRamAndOnTooMuchDepth) {
 }
 
 TEST_F(Synth, NamesWhatYosysRefusesAndLeavesNoOldFigures) {
-  write("my results/synth.json", "{}");
-  EXPECT_THAT([&] { synthesise(settings_for("weir_port", 8, 256, {})); },
+  SynthSettings narrow = settings_for("weir_port", 8, 512, {});
+  narrow.parameters["Width"] = 256;
+  narrow.out = settings.out;
+  EXPECT_THAT([&] { synthesise(narrow); },
               ThrowsMessage<InputError>(HasSubstr("Width must be 512, 1024 or 2048")));
+  write("my results/synth.json", "{}");
   write("my rtl/toy.sv", "module top(input logic a, output logic b); assign b = a ^ b; endmodule");
   EXPECT_THAT([&] { synthesise(settings); }, ThrowsMessage<InputError>(HasSubstr("check")));
   EXPECT_FALSE(std::filesystem::exists("my results/synth.json"));
 }
 
-TEST(SynthSettings, RoundTheBufferUpAndRefuseOtherTops) {
+TEST_F(Synth, LeavesOtherPeoplesFilesAlone) {
+  for (const char* file : {"a/synth.json", "b/synth/area.ys"}) {
+    write(file, "mine");
+    settings.out = std::string(file, 1);
+    EXPECT_THAT([&] { synthesise(settings); },
+                ThrowsMessage<InputError>(HasSubstr("did not write")));
+    EXPECT_EQ(read(file), "mine");
+  }
+}
+
+TEST(SynthSettings, RoundTheBufferUpAndRefuseOtherTopsAndWidths) {
+  EXPECT_THROW(settings_for("weir_switch", 8, 100, {}), InputError);
   EXPECT_EQ(settings_for("weir_switch", 4, 512, Bytes{100'000}).parameters.at("BufferBytes"),
             131'072U);
   EXPECT_THROW(settings_for("weir_voq; shell", 8, 512, {}), InputError);

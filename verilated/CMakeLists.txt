@@ -24,7 +24,7 @@ unsigned preset_route_sets() { return @route_sets@; }
 }
 ]] @ONLY)
 
-file(GLOB packed CONFIGURE_DEPENDS *.hpp module/* ../sc_models/wire/*.hpp)
+file(GLOB packed CONFIGURE_DEPENDS *.hpp gating/*.* module/* ../sc_models/wire/*.hpp)
 list(TRANSFORM WEIR_RTL_FILES PREPEND ${WEIR_RTL_DIR}/ OUTPUT_VARIABLE rtl)
 add_custom_command(
   OUTPUT module_sources.cpp

@@ -1,9 +1,11 @@
 # Gathers Verilator's output, whose file names are not known in advance, into two files: the code
-# that runs every cycle, and the start-up and waveform code, which is not worth optimising.
+# that runs every cycle, and the start-up and waveform code, which is not worth optimising. A gated
+# model needs Verilator's own cycle for reset alone.
 file(GLOB sources RELATIVE ${FOLDER} ${FOLDER}/rtl/*.cpp)
+file(GLOB gated RELATIVE ${FOLDER} ${FOLDER}/rtl/*_gated.cpp)
 set(hot "")
 foreach(source ${sources})
-  if(QUICK OR source MATCHES "Slow|Syms|Trace")
+  if(QUICK OR source MATCHES "Slow|Syms|Trace" OR (gated AND NOT source STREQUAL gated))
     string(APPEND cold "#include \"${source}\"\n")
   else()
     string(APPEND hot "#include \"${source}\"\n")

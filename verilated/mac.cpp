@@ -43,6 +43,10 @@ void ReceiveMac::plan_beat() {
   } else {
     due_ = offset_ < flight_->frame.bytes.size() ? bytes_in_ : never;
   }
+  const std::size_t known = flight_->frame.bytes.size();
+  plain_until_ = offset_ == 0 || known < 2 * beat_bytes_ ? 0 : known - 2 * beat_bytes_;
+  plain_beat_ = static_cast<std::uint16_t>(beat::valid | beat_bytes_ << beat::bytes_shift |
+                                           (flight_->frame.link_packet ? beat::link : 0));
 }
 
 void ReceiveMac::drive(const Frame& frame, std::size_t offset, bool last) {
@@ -94,7 +98,8 @@ TransmitMac::TransmitMac(PortId port, const PortPins& pins, Channel& channel, Pi
       pins_(pins),
       channel_(channel),
       observer_(observer),
-      period_(channel.settings().beat_time) {}
+      period_(channel.settings().beat_time),
+      beat_bytes_(channel.settings().beat.count) {}
 
 void TransmitMac::append_beat(Frame& frame) const {
   const unsigned bits = *pins_.tx;
@@ -111,10 +116,12 @@ void TransmitMac::take_beat(Time edge) {
     wire_.follow(channel_.settings(), start);
     needed_ = start + wire_.preamble;
     underran_ = false;
+    plain_beat_ = static_cast<std::uint16_t>(beat::valid | beat_bytes_ << beat::bytes_shift);
   } else if (edge > needed_ + wire_.delimiter && !underran_) {
     underran_ = true;
     observer_.underran(port_, edge);
   }
+  flush();
   append_beat(*frame_);
   needed_ += wire_.beat;
   ready_after_ = needed_ - 2 * period_;
@@ -123,6 +130,7 @@ void TransmitMac::take_beat(Time edge) {
     observer_.left({port_, frames_++, *frame_, first_beat_, edge});
     channel_.close();
     frame_ = nullptr;
+    plain_beat_ = 0;
     ready_after_ = channel_.free_at() - period_;
   }
 }

@@ -1,6 +1,7 @@
 # How the RTL becomes a library, for the presets and for the modules of module/project.cmake.
 
 find_program(WEIR_VERILATOR verilator REQUIRED)
+find_program(WEIR_PYTHON python3 HINTS /usr/bin REQUIRED)
 execute_process(COMMAND ${WEIR_VERILATOR} --getenv VERILATOR_ROOT OUTPUT_VARIABLE verilator_root
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 
@@ -24,12 +25,14 @@ target_compile_definitions(weir_verilator_runtime PUBLIC VM_TRACE=1 VM_TRACE_FST
 set_target_properties(weir_verilator_runtime PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(weir_verilator_runtime PUBLIC ZLIB::ZLIB Threads::Threads)
 
-# weir_verilate(TARGET TOP CLASS [PARAMETERS name=value...] [SOURCES file...] [QUICK])
+# weir_verilate(TARGET TOP CLASS [PARAMETERS name=value...] [SOURCES file...] [QUICK]
+#               [GATED [ANSWERS_EARLY]])
 #
 # Adds module TOP to TARGET as the class CLASS. SOURCES are SystemVerilog beyond the file list. QUICK
-# is for small benches: it compiles fast and runs slowly.
+# is for small benches: it compiles fast and runs slowly. GATED adds the class CLASS_gated, as
+# gating/gate.py describes.
 function(weir_verilate target top class)
-  cmake_parse_arguments(ARG "QUICK" "" "PARAMETERS;SOURCES" ${ARGN})
+  cmake_parse_arguments(ARG "QUICK;GATED;ANSWERS_EARLY" "" "PARAMETERS;SOURCES" ${ARGN})
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${class})
   list(TRANSFORM ARG_PARAMETERS PREPEND -G)
@@ -62,16 +65,25 @@ function(weir_verilate target top class)
     set(shape --unroll-count 8 --output-split-cfuncs 300)
   endif()
 
+  set(headers ${folder}/rtl/${class}.h)
+  if(ARG_GATED)
+    file(GLOB gating ${here}/gating/*.py ${here}/gating/hints.toml)
+    set(gate COMMAND ${WEIR_PYTHON} -B ${here}/gating/gate.py ${folder}/rtl ${class}
+                     $<$<BOOL:${ARG_ANSWERS_EARLY}>:--answers-early>)
+    list(APPEND headers ${folder}/rtl/${class}_gated.h)
+  endif()
+
   add_custom_command(
-    OUTPUT ${folder}/hot.cpp ${folder}/cold.cpp ${folder}/rtl/${class}.h
+    OUTPUT ${folder}/hot.cpp ${folder}/cold.cpp ${headers}
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${folder}/rtl
     COMMAND ${WEIR_VERILATOR} --cc --top-module ${top} --prefix ${class} --Mdir ${folder}/rtl
             ${ARG_PARAMETERS} --assert --trace-fst --trace-structs --no-trace-params
             --timescale 1ps/1ps -O3 --x-assign fast --x-initial fast --expand-limit 4
             ${shape} -fno-dfg ${coverage} ${WEIR_VERILATOR_OPTIONS} ${files}
+    ${gate}
     COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DQUICK=${ARG_QUICK} -DCOVERAGE=${WEIR_COVERAGE}
             -P ${here}/gather.cmake
-    DEPENDS ${paths} ${here}/gather.cmake
+    DEPENDS ${paths} ${here}/gather.cmake ${gating}
     WORKING_DIRECTORY ${WEIR_RTL_DIR}
     COMMENT "Verilating ${class}"
     COMMAND_EXPAND_LISTS VERBATIM)
@@ -104,25 +116,26 @@ function(weir_model name)
     if(NOT TARGET weir_model_${${part}})
       add_library(weir_model_${${part}} STATIC)
       weir_verilate(weir_model_${${part}} weir_${part} V${${part}}
-                    PARAMETERS Width=${width} ${${part}_parameters})
+                    PARAMETERS Width=${width} ${${part}_parameters} GATED)
     endif()
   endforeach()
 
   file(CONFIGURE OUTPUT make_${name}.cpp CONTENT [[
-#include "V@name@_core.h"
-#include "V@reduce_core@.h"
-#include "V@name@_slice.h"
-#include "V@reduce_port@.h"
+#include "V@name@_core_gated.h"
+#include "V@reduce_core@_gated.h"
+#include "V@name@_slice_gated.h"
+#include "V@reduce_port@_gated.h"
 #include "weir/verilated/sliced_model.hpp"
 namespace weir {
 std::unique_ptr<Model> make_@name@() {
-  return std::make_unique<SlicedModel<V@name@_core, V@name@_slice, V@reduce_core@, V@reduce_port@>>();
+  return std::make_unique<SlicedModel<V@name@_core_gated, V@name@_slice_gated,
+                                      V@reduce_core@_gated, V@reduce_port@_gated>>();
 }
 }
 ]] @ONLY)
   add_library(weir_model_${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/make_${name}.cpp)
-  weir_verilate(weir_model_${name} weir_core V${name}_core PARAMETERS ${ARGN})
-  weir_verilate(weir_model_${name} weir_slice V${name}_slice PARAMETERS ${ARGN})
+  weir_verilate(weir_model_${name} weir_core V${name}_core PARAMETERS ${ARGN} GATED ANSWERS_EARLY)
+  weir_verilate(weir_model_${name} weir_slice V${name}_slice PARAMETERS ${ARGN} GATED)
   target_link_libraries(weir_model_${name} PRIVATE weir_model_${reduce_port} weir_model_${reduce_core})
 endfunction()
 

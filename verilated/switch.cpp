@@ -92,10 +92,11 @@ void Switch::run() {
     const std::int64_t cycle = options_.skip_idle && *control_.idle != 0 ? next_cycle() : cycle_;
     if (cycle > horizon) {
       if (cycle < no_cycle) alarm_.ring_at(cycle * period_);
-      return;
+      break;
     }
     clock(cycle);
   }
+  for (TransmitMac& transmitter : transmitters_) transmitter.flush();
 }
 
 std::int64_t Switch::next_cycle() const {
@@ -124,8 +125,6 @@ void Switch::clock(std::int64_t cycle) {
   halted_ = !model_->rise();
   if (recording) model_->sample_waves(edge);
   tell_events(edge);
-  for (ReceiveMac& receiver : receivers_) receiver.after_edge(edge);
-  for (TransmitMac& transmitter : transmitters_) transmitter.after_edge(edge);
 
   if (halted_) observer_.asserted(edge, model_->take_failure());
   cycle_ = cycle + 1;
@@ -133,12 +132,20 @@ void Switch::clock(std::int64_t cycle) {
 }
 
 void Switch::tell_events(Time edge) {
-  for (std::size_t p = 0; p < receivers_.size(); ++p) {
-    const auto port = static_cast<PortId>(p);
-    const std::uint32_t route = *pins_[p].route_event, sent = *pins_[p].tx_event;
+  eventful_.clear();
+  for (const PortPins& port : std::span(pins_).first(receivers_.size())) {
+    if (event::is_valid(*port.route_event | *port.tx_event | *port.rx_event)) {
+      eventful_.push_back(static_cast<PortId>(&port - pins_.data()));
+    }
+  }
+  for (const PortId port : eventful_) {
+    const PortPins& pins = pins_[index(port)];
+    const std::uint32_t route = *pins.route_event, sent = *pins.tx_event;
     if (event::is_valid(route)) observer_.routed(event::path(port, route, edge));
     if (event::is_success(sent)) observer_.sending(port, event::input(sent, port));
   }
+  for (const PortId port : eventful_) receivers_[index(port)].after_edge(edge);
+  for (const PortId port : eventful_) transmitters_[index(port)].after_edge(edge);
 }
 
 }  // namespace weir

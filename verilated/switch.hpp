@@ -70,6 +70,8 @@ class Switch : public sc_core::sc_module {
   ClockOptions options_;
   std::vector<ReceiveMac> receivers_;
   std::vector<TransmitMac> transmitters_;
+  /// The ports that reported something at the last edge.
+  std::vector<PortId> eventful_;
   Timetable timetable_;
   Alarm alarm_;
   Time period_, look_ahead_ = never, stop_ = never;

@@ -31,6 +31,7 @@ class VerilatedBase : public Model {
   void sample_waves(Time time) override {
     if (time <= sampled_) return;
     sampled_ = time;
+    reveal();
     waves_->dump(static_cast<std::uint64_t>(time.count()));
   }
 
@@ -44,6 +45,8 @@ class VerilatedBase : public Model {
   }
 
   virtual void trace(VerilatedFstC& waves) = 0;
+  /// Brings up to date the signals that only waves need.
+  virtual void reveal() {}
   /// Comes before the verilated models are destroyed.
   void close() {
     waves_.reset();
@@ -73,6 +76,10 @@ class VerilatedBase : public Model {
   template <typename Wide>
   static std::uint8_t* bytes_of(Wide& wide) {
     return reinterpret_cast<std::uint8_t*>(&wide);
+  }
+  template <typename Wide>
+  static const std::uint8_t* bytes_of(const Wide& wide) {
+    return reinterpret_cast<const std::uint8_t*>(&wide);
   }
 
   VerilatedContext context_;

@@ -26,8 +26,9 @@ endforeach()
 pack(module_rtl.f rtl/weir.f)
 
 # Only the headers that these include, so that a change to another leaves the cache valid.
+file(GLOB gating RELATIVE ${verilated} ${verilated}/gating/*.*)
 set(waiting coverage.cpp fast_wide.hpp gather.cmake module/entry.cpp recipe.cmake rtl_messages.cpp
-            sliced_model.hpp weir.vlt)
+            sliced_model.hpp weir.vlt ${gating})
 list(TRANSFORM waiting PREPEND verilated/)
 set(done "")
 while(waiting)

@@ -11,7 +11,12 @@ RISING_EDGE = (
     "& (~ (IData)(vlSelf->__Vtrigrprev__TOP__clk_i)));"
 )
 # weir never turns assertions off, and leaves reset to Verilator's own code.
-KNOWN = {"vlSymsp->_vm_contextp__->assertOn()": "true", "vlSelf->rst_i": "0U"}
+KNOWN = {
+    "vlSymsp->_vm_contextp__->assertOn()": "true",
+    "vlSelf->rst_i": "0U",
+    "vlSelf->__VicoTriggered.at(0U)": "true",
+    "vlSelf->__VnbaTriggered.at(0U)": "true",
+}
 
 
 class Design:
@@ -43,20 +48,16 @@ class Design:
         self.before_edge = self.region("eval_ico")
         self.after_edge = self.region("eval_nba")
 
-        # Verilator's settling code works these out afresh from the rest.
-        settling = [
-            line
-            for name in self.functions
-            if name.startswith("stl_")
-            for line in self.lines_of(name)
-        ]
-        targets = re.findall(
-            r"^(?:VL_\w+\([\d, ]*)?(vlSelf->\w+)", "\n".join(settling), re.MULTILINE
+        settling = "\n".join(
+            line for name in self.functions if "stl_" in name for line in self.lines_of(name)
         )
-        self.derived = self.signals.parts_in(" ".join(set(targets)))
-        traced = "".join(file.read_text() for file in folder.glob(f"{model}__Trace__?.cpp"))
-        in_waves = self.signals.parts_in(" ".join(set(re.findall(r"vlSelf->\w+", traced))))
-        self.observed = self.outputs | (in_waves & ~self.derived)
+        target = r"^(?:VL_\w+\([\d, ]*)?(vlSelf->\w+(?: ?\[\w+U\])*)"
+        # Verilator's settling code works these out afresh, so only what it starts from, and what else
+        # waves show, has to be kept for them.
+        self.derived = self.signals.parts_in(" ".join(re.findall(target, settling, re.MULTILINE)))
+        traced = "".join(file.read_text() for file in folder.glob(f"{model}__Trace__*.cpp"))
+        shown = self.signals.parts_in(" ".join(set(re.findall(r"vlSelf->\w+", traced + settling))))
+        self.observed = self.outputs | (shown & ~self.derived)
 
     def matching(self, patterns: list[str]) -> int:
         pattern = re.compile("|".join(patterns))
@@ -66,13 +67,10 @@ class Design:
         return list(logical_lines(self.functions.get(function, "").partition("// Body\n")[2]))
 
     def region(self, function: str) -> list[Statement]:
-        calls = [line for line in self.lines_of(function) if line.startswith(self.root)]
-        return Parser(self.signals, [line for call in calls for line in self.inlined(call)]).block()
+        lines = self.inlined(function) if function in self.functions else []
+        return Parser(self.signals, lines).block()
 
-    def inlined(self, call: str) -> list[str]:
-        function = call.removeprefix(f"{self.root}___").removesuffix("(vlSelf);")
-        if function not in self.functions:
-            raise UnsupportedError(call)
+    def inlined(self, function: str) -> list[str]:
         self.read_functions += 1
         prefix = f"f{self.read_functions}_"
         names = {}
@@ -85,5 +83,9 @@ class Design:
         for line in self.lines_of(function):
             for known, value in KNOWN.items():
                 line = re.sub(rf"{re.escape(known)}(?!\w)", value, line) if known in line else line
-            lines += self.inlined(line) if line.startswith(self.root) else [renamed(line, names)]
+            call = re.fullmatch(rf"{self.root}___(\w+)\(vlSelf\);", line)
+            if call and call[1] in self.functions:
+                lines += self.inlined(call[1])
+            elif "__Vm_traceActivity" not in line:
+                lines.append(renamed(line, names))
         return lines

@@ -17,6 +17,12 @@ from signals import UnsupportedError
 from wrapper import HEADER, UNGATED
 
 
+def gated_source(design: Design, answers_early: bool) -> str:
+    patterns = tomllib.loads(Path(__file__).with_name("hints.toml").read_text())
+    hints = Hints(design.matching(patterns["busy"]), design.matching(patterns["still"]))
+    return Writer(design, divide(design, hints, answers_early), hints).source()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -27,20 +33,15 @@ def main() -> None:
         help="outputs that follow the inputs are right after fall(), and not after rise()",
     )
     options = parser.parse_args()
-    folder, model, follows_inputs = options.folder, options.model, options.answers_early
+    folder, model, answers_early = options.folder, options.model, options.answers_early
 
     try:
-        design = Design(folder, model)
+        source, gated = gated_source(Design(folder, model), answers_early), True
     except UnsupportedError as error:
         print(f"{model} is not gated, and will be slower: it has {error}")
-        (folder / f"{model}_ungated.cpp").write_text(UNGATED.substitute(model=model))
-        follows_inputs = True
-    else:
-        patterns = tomllib.loads(Path(__file__).with_name("hints.toml").read_text())
-        hints = Hints(**{kind: design.matching(names) for kind, names in patterns.items()})
-        source = Writer(design, divide(design, hints, options.answers_early), hints).source()
-        (folder / f"{model}_gated.cpp").write_text(source)
-    header = HEADER.substitute(model=model, follows_inputs=str(follows_inputs).lower())
+        source, gated = UNGATED.substitute(model=model), False
+    (folder / f"{model}_{'gated' if gated else 'ungated'}.cpp").write_text(source)
+    header = HEADER.substitute(model=model, gated=int(gated), answers_early=int(answers_early))
     (folder / f"{model}_gated.h").write_text(header)
 
 

@@ -12,6 +12,7 @@ class ${model}_gated {
  public:
   using Pins = ${model}___024root;
   struct State;
+  static constexpr bool gated = $gated;
 
   ${model}_gated(VerilatedContext& context, const char* name);
   ~${model}_gated();
@@ -20,7 +21,7 @@ class ${model}_gated {
   void trace(VerilatedFstC& waves, int levels) { model_.trace(&waves, levels); }
   void fall() {
     pins().clk_i = 0;
-    if ($follows_inputs) follow_inputs();
+    if (!gated || $answers_early) follow_inputs();
   }
   void rise();
   void reveal();

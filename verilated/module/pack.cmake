@@ -27,7 +27,7 @@ pack(module_rtl.f rtl/weir.f)
 
 # Only the headers that these include, so that a change to another leaves the cache valid.
 file(GLOB gating RELATIVE ${verilated} ${verilated}/gating/*.*)
-set(waiting coverage.cpp fast_wide.hpp gather.cmake module/entry.cpp recipe.cmake rtl_messages.cpp
+set(waiting coverage.cpp fast_wide.hpp gather.cmake lazy_zero.hpp module/entry.cpp recipe.cmake rtl_messages.cpp
             sliced_model.hpp weir.vlt ${gating})
 list(TRANSFORM waiting PREPEND verilated/)
 set(done "")

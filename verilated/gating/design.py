@@ -87,5 +87,5 @@ class Design:
             if call and call[1] in self.functions:
                 lines += self.inlined(call[1])
             elif "__Vm_traceActivity" not in line:
-                lines.append(renamed(line, names))
+                lines.append(renamed(line, names).replace("__Vlabel", f"__Vlabel_{prefix}"))
         return lines

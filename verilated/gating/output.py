@@ -109,9 +109,8 @@ class Writer:
         if function.watches_inputs:
             for name, watch in self.inputs.items():
                 copy = f"state->{name}"
-                lines.append(
-                    f"if (VL_UNLIKELY({watch.differs(copy)})) {{ {watch.keep(copy)} {wake(watch.wakes)} }}"
-                )
+                lines.append(f"if (VL_UNLIKELY({watch.differs(copy)})) {{")
+                lines.append(f" {watch.keep(copy)} {wake(watch.wakes)} }}")
         for domain in function.domains:
             lines += self.domain(domain)
         body = renamed("\n".join(lines), self.names)

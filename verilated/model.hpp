@@ -18,7 +18,7 @@ class Model {
   virtual ControlPins control() = 0;
   virtual std::vector<PortPins> ports() = 0;
 
-  /// Whether ports that say they are idle may go without a clock.
+  /// Whether ports that say they are idle, and blocks at rest, may go without a clock.
   virtual void skip_idle_parts(bool skip) = 0;
 
   /// The two halves of a clock cycle, with the inputs as they stand before the first. `rise` and

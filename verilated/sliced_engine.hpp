@@ -26,11 +26,10 @@ class SlicedEngine {
     });
   }
 
-  void trace(VerilatedFstC& waves, int levels) {
-    each_part([&](auto& part) { part.trace(waves, levels); });
-  }
-  void reveal() {
-    each_part([](auto& part) { part.reveal(); });
+  template <typename Step>
+  void each_part(Step step) {
+    step(core_);
+    for (const auto& port : ports_) step(*port);
   }
 
   bool idle() const { return idle_; }
@@ -101,12 +100,6 @@ class SlicedEngine {
     hub().news_i[p] = port.news_o;
     hub().replies_i[p] = port.reply_o;
     hub().operands_i[p] = port.operands_o;
-  }
-
-  template <typename Step>
-  void each_part(Step step) {
-    step(core_);
-    for (const auto& port : ports_) step(*port);
   }
 
   ReduceCore core_;

@@ -44,10 +44,11 @@ class SlicedModel final : public VerilatedBase {
     return pins;
   }
 
-  void skip_idle_parts(bool skip) override { skip_ = skip; }
+  void skip_idle_parts(bool skip) override { skip_ = gate_ = skip; }
 
   void fall() override {
     Verilated::threadContextp(&context_);
+    if (!gate_) each_part([](auto& part) { part.wake(); });
     core_.fall();
     const CorePins& core = core_.pins();
     if (core.address_o != 0 && !engine_) engine_ = std::make_unique<Engine>(context_);
@@ -121,16 +122,19 @@ class SlicedModel final : public VerilatedBase {
   static constexpr unsigned settling_cycles = 3;
 
   void trace(VerilatedFstC& waves) override {
-    core_.trace(waves, all_levels);
-    for (const auto& slice : slices_) slice->trace(waves, all_levels);
     if (!engine_) engine_ = std::make_unique<Engine>(context_);
-    engine_->trace(waves, all_levels);
+    each_part([&](auto& part) { part.trace(waves, all_levels); });
   }
 
   void reveal() override {
-    core_.reveal();
-    for (const auto& slice : slices_) slice->reveal();
-    engine_->reveal();
+    each_part([](auto& part) { part.reveal(); });
+  }
+
+  template <typename Step>
+  void each_part(Step step) {
+    step(core_);
+    for (const auto& slice : slices_) step(*slice);
+    if (engine_) engine_->each_part(step);
   }
 
   static void core_to_all(const CorePins& core, SlicePins& slice) {
@@ -191,7 +195,7 @@ class SlicedModel final : public VerilatedBase {
   std::size_t awake_ = 0;
   std::uint64_t now_ = 0;
   std::uint8_t idle_ = 0;
-  bool skip_ = false, reducing_ = false;
+  bool skip_ = false, gate_ = true, reducing_ = false;
 };
 
 }  // namespace weir

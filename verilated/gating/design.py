@@ -52,8 +52,8 @@ class Design:
             line for name in self.functions if "stl_" in name for line in self.lines_of(name)
         )
         target = r"^(?:VL_\w+\([\d, ]*)?(vlSelf->\w+(?: ?\[\w+U\])*)"
-        # Verilator's settling code works these out afresh, so only what it starts from, and what else
-        # waves show, has to be kept for them.
+        # Verilator's settling code works these out afresh, so only what it starts from, and
+        # what else waves show, has to be kept for them.
         self.derived = self.signals.parts_in(" ".join(re.findall(target, settling, re.MULTILINE)))
         traced = "".join(file.read_text() for file in folder.glob(f"{model}__Trace__*.cpp"))
         shown = self.signals.parts_in(" ".join(set(re.findall(r"vlSelf->\w+", traced + settling))))

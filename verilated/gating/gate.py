@@ -2,8 +2,8 @@
 
 It writes the class MODEL_gated into Verilator's folder. `fall()` and then `rise()` are one cycle,
 with the inputs as they stand before the first. Outputs are right after `rise()`; signals inside the
-model are right only after `reveal()`. A model that cannot be gated gets the same class, made of
-Verilator's own code.
+model are right only after `reveal()`. After `wake()`, the next cycle evaluates every block. A model
+that cannot be gated gets the same class, made of Verilator's own code.
 """
 
 import argparse

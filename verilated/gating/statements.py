@@ -11,7 +11,8 @@ KEYWORDS = {"CData", "SData", "IData", "QData", "if", "else", "while", "goto", "
 PURE = re.compile(
     r"VL_(?:UN)?LIKELY|VL_REDXOR_\d+|VL_CONST_W_\d+X|VL_CONST(?:HI|LO)_W_\d+X|VL_SEL_\w+|"
     r"VL_(?:ASSIGN(?:SEL|BIT)?|ZERO|CONCAT|COND|EXTENDS?|REPLICATE|SHIFT(?:L|RS?)|AND|OR|XOR|NOT|"
-    r"NEGATE|ADD|SUB|MULS?|(?:MOD)?DIVS?|CLOG2|EQ|(?:LT|GT)E?S?|RED(?:AND|OR|XOR)|COUNTONES|ONEHOT0?|BITSEL)_[IQW]+|"
+    r"NEGATE|ADD|SUB|MULS?|(?:MOD)?DIVS?|CLOG2|"
+    r"EQ|(?:LT|GT)E?S?|RED(?:AND|OR|XOR)|COUNTONES|ONEHOT0?|BITSEL)_[IQW]+|"
     r"\w+__ConstPool__\w+|__Vlabel\w+"
 )
 MESSAGES = {"VL_WRITEF", "VL_STOP_MT", "VL_TIME_UNITED_Q", "vlSymsp", "name"}

@@ -24,6 +24,7 @@ class ${model}_gated {
     if (!gated || $answers_early) follow_inputs();
   }
   void rise();
+  void wake();
   void reveal();
 
  private:
@@ -38,7 +39,8 @@ UNGATED = Template("""\
 #include "${model}_gated.h"
 
 struct ${model}_gated::State {};
-${model}_gated::${model}_gated(VerilatedContext& context, const char* name) : model_(&context, name) {}
+${model}_gated::${model}_gated(VerilatedContext& context, const char* name)
+    : model_(&context, name) {}
 ${model}_gated::~${model}_gated() = default;
 
 void ${model}_gated::follow_inputs() { model_.eval_step(); }
@@ -46,6 +48,7 @@ void ${model}_gated::rise() {
   pins().clk_i = 1;
   model_.eval_step();
 }
+void ${model}_gated::wake() {}
 void ${model}_gated::reveal() {}
 """)
 
@@ -73,7 +76,7 @@ ${model}_gated::${model}_gated(VerilatedContext& context, const char* name)
     : model_(&context, name), state_(std::make_unique<State>()) {
   pins().clk_i = 0;
   model_.eval_step();
-  for (std::uint32_t& word : state_->awake) word = ~0U;
+  wake();
 }
 ${model}_gated::~${model}_gated() = default;
 
@@ -95,9 +98,13 @@ void ${model}_gated::rise() {
   $at_edge
 }
 
+void ${model}_gated::wake() {
+  for (std::uint32_t& word : state_->awake) word = ~0U;
+}
+
 void ${model}_gated::reveal() {
   ${model}___024root___eval_settle(&pins());
   pins().vlSymsp->__Vm_activity = true;
-  for (std::uint32_t& word : state_->awake) word = ~0U;
+  wake();
 }
 """)

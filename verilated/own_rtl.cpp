@@ -7,8 +7,8 @@
 #include <map>
 #include <sstream>
 
-#include "weir/tools/files.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 
@@ -83,10 +83,7 @@ SourceFiles read_rtl_folder(const fs::path& folder) try {
       continue;
     }
     if (!is_unit(file) && !is_include(file)) continue;
-    std::string text = read_file(file);
-    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-    std::erase(text, '\r');
-    files.push_back({file.lexically_relative(folder), text});
+    files.push_back({file.lexically_relative(folder), read_text(file)});
   }
   if (files.empty()) {
     throw InputError(fmt::format("{}: {} has no .sv or .v file", rtl_key, folder.string()));

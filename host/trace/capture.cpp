@@ -28,6 +28,14 @@ constexpr Timestamp longest_span = std::chrono::nanoseconds{longest_trace}.count
                           cause));
 }
 
+/// Such a file is sound, and to use it only up to that interface would lose packets.
+void check_one_link_type(const CaptureSource& source, std::string_view libpcap_error) {
+  if (!libpcap_error.starts_with("an interface has a type")) return;
+  cannot_read(source,
+              "its interfaces have different link types, and libpcap reads one to a file. Split "
+              "it, as with: tshark -r IN -Y frame.interface_id==0 -F nsecpcap -w OUT");
+}
+
 Reader open_reader(const CaptureSource& source, InputStream stream) {
   std::array<char, PCAP_ERRBUF_SIZE> error{};
   std::FILE* file = stream.release();
@@ -103,14 +111,16 @@ Capture read_capture(const CaptureSource& source, InputStream stream) {
   int status = 0;
   while ((status = pcap_next_ex(reader.get(), &header, &data)) == 1) {
     ++capture.file.frames;
-    const CapturedFrame frame = unwrap({data, header->caplen}, scratch);
+    const CapturedFrame frame = as_first_sent(unwrap({data, header->caplen}, scratch), scratch);
     if (!add_frame(frame, capture)) continue;
     const Timestamp stamp = Timestamp{header->ts.tv_sec} * std::nano::den + header->ts.tv_usec;
     stamps.push_back(frame.timestamp ? *frame.timestamp : stamp);
   }
   if (status == PCAP_ERROR) {
-    const bool truncated = std::feof(pcap_file(reader.get())) != 0 ||
-                           (std::ferror(pcap_file(reader.get())) != 0 && errno == gzip_cut_short);
+    const int error = std::ferror(pcap_file(reader.get())) != 0 ? errno : 0;
+    check_expansion(source.name, error);
+    check_one_link_type(source, pcap_geterr(reader.get()));
+    const bool truncated = std::feof(pcap_file(reader.get())) != 0 || error == gzip_cut_short;
     if (!truncated && capture.file.frames == 0) refuse_format(source, pcap_geterr(reader.get()));
     capture.file.damage = truncated ? "is truncated: it ends in the middle of a packet"
                                     : fmt::format("is damaged ({})", pcap_geterr(reader.get()));

@@ -1,6 +1,7 @@
 #include "weir/trace/capture_stream.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -11,9 +12,12 @@
 #include <span>
 
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/quantity.hpp"
 
 namespace weir {
 namespace {
+
+constexpr int gzip_too_large = EFBIG;
 
 /// Follows the blocks of a pcapng file as its bytes go by, and leaves any other file alone.
 class SnapLengthEraser {
@@ -66,19 +70,31 @@ struct Source {
   /// zlib passes a file that is not compressed through as it is.
   gzFile file = nullptr;
   SnapLengthEraser eraser;
+  std::uint64_t unpacked = 0;
+
+  bool expands_too_much() const {
+    if (unpacked <= unpacked_freely.count || gzdirect(file) != 0) return false;
+    const z_off_t packed = gzoffset(file);  // A pipe has no offset.
+    return packed >= 0 && unpacked > packed * most_expansion;
+  }
 };
 
 ssize_t read_source(void* cookie, char* buffer, std::size_t size) {
   Source& source = *static_cast<Source*>(cookie);
+  if (source.expands_too_much()) {
+    errno = gzip_too_large;
+    return -1;
+  }
   const int count = gzread(source.file, buffer, size);
   if (count > 0) {
+    source.unpacked += count;
     source.eraser.pass({buffer, static_cast<std::size_t>(count)});
     return count;
   }
   int error = Z_OK;
   gzerror(source.file, &error);
   if (error == Z_OK) return 0;
-  if (error != Z_ERRNO) errno = error == Z_BUF_ERROR ? gzip_cut_short : EBADMSG;
+  if (error != Z_ERRNO) errno = error == Z_BUF_ERROR ? gzip_cut_short : gzip_damaged;
   return -1;
 }
 
@@ -95,7 +111,9 @@ std::FILE* open_bytes(const CaptureSource& source) {
   if (std::error_code ignored; std::filesystem::is_directory(source.name, ignored)) {
     cannot_read(source, "it is a directory; name the captures or traces in it");
   }
-  gzFile file = gzopen(source.name.c_str(), "rb");
+  // Standard input cannot be opened anew if it is a socket, or another user's pipe.
+  gzFile file = source.name == standard_input ? gzdopen(dup(STDIN_FILENO), "rb")
+                                              : gzopen(source.name.c_str(), "rb");
   if (file == nullptr) return nullptr;
   return fopencookie(new Source{file}, "rb", {.read = read_source, .close = close_source});
 }
@@ -115,16 +133,12 @@ InputStream open_stream(const CaptureSource& source) {
   return stream;
 }
 
-std::optional<std::string_view> LineReader::next() {
-  if (!damage_.empty()) return std::nullopt;
-  const ssize_t length = getline(&buffer_, &capacity_, stream_);
-  if (std::ferror(stream_) != 0 || (length < 0 && std::feof(stream_) == 0)) {
-    damage_ = errno == gzip_cut_short ? "its gzip data ends"
-              : errno == EBADMSG      ? "its gzip data is damaged"
-                                      : fmt::format("reading fails ({})", std::strerror(errno));
-  }
-  if (length < 0) return std::nullopt;
-  return std::string_view{buffer_, static_cast<std::size_t>(length)};
+void check_expansion(const std::string& name, int error) {
+  if (error != gzip_too_large) return;
+  throw InputError(
+      fmt::format("cannot read {}: it unpacks to over {} and over {} times its size. If that is "
+                  "right, unpack it first, or pipe it through zcat",
+                  name, pretty(unpacked_freely), most_expansion));
 }
 
 }  // namespace weir

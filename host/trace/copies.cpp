@@ -1,6 +1,7 @@
 #include "weir/trace/copies.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <map>
 #include <set>
@@ -16,6 +17,8 @@ namespace {
 
 /// Longer than a packet waits in a switch, and shorter than the usual retransmission time-out.
 constexpr std::chrono::milliseconds mirror_window{2};
+/// `tcpdump -i any` sees a packet once on each of port, bond, VLAN, bridge and so on.
+constexpr std::size_t most_copies = 8;
 
 std::uint32_t ipv4_identification(const Record& record) {
   const Packet& packet = record.packet;
@@ -50,34 +53,40 @@ std::set<Address> numbering_hosts(const Capture& capture) {
   return hosts;
 }
 
-/// For each record, whether it soon follows an equal one that is not itself such an echo.
-std::vector<bool> find_echoes(const Capture& capture) {
-  std::vector<bool> echoes;
-  std::unordered_map<std::uint64_t, Time> unanswered;
+/// For each record, how many equal ones it soon follows. After `copies` of them the count begins
+/// again, since the next is the packet sent anew.
+std::vector<std::size_t> count_echoes(const Capture& capture, std::size_t copies) {
+  struct Original {
+    Time time;
+    std::size_t echoes = 0;
+  };
+  std::vector<std::size_t> echoes;
+  std::unordered_map<std::uint64_t, Original> originals;
   for (const Record& record : capture.records) {
-    const auto [original, fresh] = unanswered.try_emplace(record.identity, record.time);
-    echoes.push_back(!fresh && abs(record.time - original->second) <= mirror_window);
-    if (echoes.back()) {
-      unanswered.erase(original);
-    } else {
-      original->second = record.time;
-    }
+    const auto [entry, fresh] = originals.try_emplace(record.identity, Original{record.time});
+    Original& original = entry->second;
+    const bool soon = !fresh && abs(record.time - original.time) <= mirror_window;
+    if (!soon || ++original.echoes == copies) original = {record.time};
+    echoes.push_back(original.echoes);
   }
   return echoes;
 }
 
-/// Whether nine packets in ten come twice, from more than one host: no retransmission does that.
-bool everything_is_doubled(const Capture& capture, const std::vector<bool>& echoes) {
-  std::set<Address> sources;
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < echoes.size(); ++i) {
-    if (!echoes[i]) continue;
-    ++count;
-    sources.insert(capture.records[i].source());
-  }
+/// How often nine packets in ten come, from more than one host: no retransmission does that.
+std::size_t copies_of_everything(const Capture& capture, const std::vector<std::size_t>& echoes) {
   constexpr std::size_t fewest_to_judge = 4;
-  return sources.size() > 1 && count >= fewest_to_judge &&
-         10 * count >= 9 * (echoes.size() - count);
+  std::array<std::size_t, most_copies> counts{};
+  std::array<std::set<Address>, most_copies> sources;
+  for (std::size_t i = 0; i < echoes.size(); ++i) {
+    ++counts[echoes[i]];
+    if (echoes[i] > 0) sources[echoes[i]].insert(capture.records[i].source());
+  }
+  std::size_t copies = 1;
+  while (copies < most_copies && sources[copies].size() > 1 && counts[copies] >= fewest_to_judge &&
+         10 * counts[copies] >= 9 * counts[0]) {
+    ++copies;
+  }
+  return copies;
 }
 
 }  // namespace
@@ -96,15 +105,16 @@ void identify_records(std::span<Capture> captures) {
 }
 
 void drop_mirror_copies(Capture& capture) {
-  const std::vector<bool> echoes = find_echoes(capture);
+  const std::vector<std::size_t> echoes = count_echoes(capture, most_copies);
+  const std::vector<std::size_t> mirrored =
+      count_echoes(capture, copies_of_everything(capture, echoes));
   const std::set<Address> numbering = numbering_hosts(capture);
-  const bool doubled = everything_is_doubled(capture, echoes);
   std::vector<Record> kept;
   kept.reserve(echoes.size());
   for (std::size_t i = 0; i < echoes.size(); ++i) {
     Record& record = capture.records[i];
     const bool numbered = ipv4_identification(record) != 0 && numbering.contains(record.source());
-    if (!echoes[i] || !(doubled || numbered)) kept.push_back(std::move(record));
+    if ((numbered ? echoes : mirrored)[i] == 0) kept.push_back(std::move(record));
   }
   capture.records = std::move(kept);
 }

@@ -13,7 +13,7 @@ namespace weir {
 /// Sets every record's `identity`.
 void identify_records(std::span<Capture> captures);
 
-/// Removes the records that show a packet a second time, as a mirror of both directions does.
+/// Removes the records that show a packet again, as a mirror of both directions does.
 /// Retransmissions stay.
 void drop_mirror_copies(Capture& capture);
 

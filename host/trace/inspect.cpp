@@ -145,6 +145,7 @@ std::string packet_counts(const Trace& trace) {
   };
   if (found.management_packets > 0)
     text += fmt::format(" ({} management)", found.management_packets);
+  if (found.cnps > 0) text += fmt::format(" ({})", counted(found.cnps, "CNP"));
   add(found.duplicates, "duplicate");
   add(found.pause_frames, "PFC frame");
   add(found.credit_packets, "flow-control packet");

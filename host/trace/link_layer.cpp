@@ -5,6 +5,7 @@
 #include <ratio>
 
 #include "weir/trace/erf.hpp"
+#include "weir/trace/mirrors.hpp"
 #include "weir/wire/ethernet.hpp"
 
 namespace weir {
@@ -80,6 +81,16 @@ Unwrapper unwrapper_for(int link_type) {
     case DLT_IPV6: return from_ip;
     default: return nullptr;
   }
+}
+
+CapturedFrame as_first_sent(CapturedFrame frame, Scratch& scratch) {
+  const auto mirrored = frame.link == LinkType::roce ? find_mirrored(frame.bytes) : std::nullopt;
+  if (!mirrored) return frame;
+  frame.bytes = mirrored->bytes;
+  if (mirrored->bare_ip) {
+    frame.bytes = from_ip(Scratch{frame.bytes.begin(), frame.bytes.end()}, scratch).bytes;
+  }
+  return frame;
 }
 
 }  // namespace weir

@@ -8,6 +8,7 @@
 
 #include "weir/trace/clocks.hpp"
 #include "weir/trace/copies.hpp"
+#include "weir/trace/time_order.hpp"
 #include "weir/wire/crc.hpp"
 #include "weir/wire/random.hpp"
 
@@ -34,23 +35,6 @@ void order_captures(std::vector<Capture>& captures, std::vector<std::string>& wa
   }
   captures.clear();
   for (auto& [key, capture] : ordered) captures.push_back(std::move(capture));
-}
-
-/// Sorts by time, except that packets to one queue pair keep the file's order, which is more
-/// trustworthy than its clock. Returns how often the clock stepped back.
-std::uint64_t sort_by_time(std::vector<Record>& records) {
-  std::map<std::tuple<Address, Address, Qpn>, Time> latest;
-  std::uint64_t steps = 0;
-  Time previous{};
-  for (Record& record : records) {
-    steps += record.time < previous;
-    previous = record.time;
-    Time& floor =
-        latest[{record.source(), record.destination(), record.transport().destination_qp}];
-    record.time = floor = std::max(floor, record.time);
-  }
-  if (steps > 0) std::ranges::stable_sort(records, {}, &Record::time);
-  return steps;
 }
 
 void use_one_clock(std::vector<Capture>& captures) {
@@ -155,7 +139,7 @@ std::vector<Record> merge_captures(std::vector<Capture> captures, Trace& trace) 
   for (Capture& capture : captures) {
     records += capture.records.size();
     drop_mirror_copies(capture);
-    findings.backward_steps += sort_by_time(capture.records);
+    findings.backward_steps += sort_by_time(capture);
     findings.other_frames += capture.other_frames;
     findings.unreadable_frames += capture.unreadable_frames;
     findings.pause_frames += capture.pause_frames;

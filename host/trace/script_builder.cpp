@@ -6,6 +6,7 @@
 
 #include "weir/trace/trace.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/limits.hpp"
 #include "weir/wire/quantity.hpp"
 #include "weir/wire/random.hpp"
 
@@ -35,6 +36,9 @@ ScriptFile& ScriptBuilder::begin_file(const std::string& name) {
 std::size_t ScriptBuilder::host(const std::string& name) {
   const auto [place, is_new] = places_.try_emplace(name, names_.size());
   if (is_new) names_.push_back(name);
+  if (names_.size() > most_hosts) {
+    throw InputError(fmt::format("a trace has at most {} hosts", most_hosts));
+  }
   return place->second;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 #include <set>
 
@@ -11,6 +10,7 @@
 #include "weir/trace/trace.hpp"
 #include "weir/wire/input_error.hpp"
 #include "weir/wire/quantity.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 namespace {
@@ -60,9 +60,7 @@ std::vector<std::size_t> number_hosts(const std::vector<std::string>& names, Scr
 void warn_of_like_names(Script& script) {
   std::map<std::string, const std::string*> spellings;
   for (const ScriptHost& host : script.hosts) {
-    std::string folded = host.name;
-    for (char& c : folded) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    const auto [first, is_new] = spellings.try_emplace(folded, &host.name);
+    const auto [first, is_new] = spellings.try_emplace(lower_case(host.name), &host.name);
     if (is_new) continue;
     script.warnings.push_back(fmt::format("{} and {} differ only in letter case, and are two hosts",
                                           *first->second, host.name));

@@ -135,6 +135,11 @@ Trace merge_into_trace(std::vector<Capture> captures) {
     trace.encapsulation = commonest_encapsulation(records);
     trace.mtu = find_mtu(records);
     trace.hosts = find_hosts(records);
+    if (trace.hosts.size() > most_hosts) {
+      throw InputError(
+          fmt::format("{}: there are {} hosts, and a trace has at most {}; select some with tshark",
+                      trace.files.front().name, trace.hosts.size(), most_hosts));
+    }
     add_flows(records, trace);
     add_packets(std::move(records), trace);
   }
@@ -158,6 +163,9 @@ Recording load_recording(const std::vector<CaptureSource>& sources) {
   ScriptBuilder builder;
   std::vector<std::string> warnings;
   const CaptureSource* verbs = nullptr;
+  if (std::ranges::count(sources, standard_input, &CaptureSource::name) > 1) {
+    throw InputError("standard input is given twice, and can be read once");
+  }
   for (const CaptureSource& source : sources) {
     InputStream stream = open_stream(source);
     if (holds_verbs_trace(stream.get())) {

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
-#include <cerrno>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "weir/trace/capture_stream.hpp"
 #include "weir/trace/trace.hpp"
@@ -21,8 +22,8 @@ namespace {
 
 using JsonValue = nlohmann::json;
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF", blanks = " \t\r\n";
-constexpr std::uint64_t largest_qp = 0xFF'FFFF, largest_host = 0xFFFF, largest_message = 1ULL << 31;
+constexpr std::uint64_t largest_qp = 0xFF'FFFF, largest_host = most_hosts - 1,
+                        largest_message = 1ULL << 31;
 /// Well above what any device takes.
 constexpr Bytes largest_inline{65536};
 
@@ -69,8 +70,9 @@ std::string as_text(const JsonValue& value) {
 }
 
 std::string as_lower_word(const JsonValue& value) {
-  std::string word = value.is_string() ? value.get<std::string>() : "";
-  for (char& c : word) c = c == '_' ? '-' : std::tolower(static_cast<unsigned char>(c));
+  std::string word = value.is_string() ? lower_case(value.get_ref<const std::string&>()) : "";
+  word.erase(word.find_last_not_of(' ') + 1).erase(0, word.find_first_not_of(' '));
+  std::ranges::replace(word, '_', '-');
   return word;
 }
 
@@ -143,7 +145,20 @@ std::uint64_t as_count_or_all(const JsonValue& value) {
   return as_lower_word(value) == "all" ? WaitLine::all : as_count(value);
 }
 
-/// One JSON object, which knows what has been asked of it.
+std::size_t count_fields(const JsonValue& value) {
+  if (!value.is_structured()) return 0;
+  std::size_t count = value.is_object() ? value.size() : 0;
+  for (const JsonValue& inner : value) count += count_fields(inner);
+  return count;
+}
+
+std::string read_failure(int error) {
+  if (error == gzip_cut_short) return "its gzip data ends";
+  if (error == gzip_damaged) return "its gzip data is damaged";
+  return fmt::format("reading fails ({})", std::strerror(error));
+}
+
+/// One JSON object, which knows what has been asked of it. Its keys are in any letter case.
 class Fields {
  public:
   explicit Fields(const JsonValue& value) {
@@ -157,8 +172,12 @@ class Fields {
   /// Sets `into` if the field is there, and says whether it was.
   template <typename T, typename Convert>
   bool take(std::string_view key, T& into, Convert convert) {
-    const auto found = std::ranges::find(left_, key, &Field::first);
+    const auto named = [key](const Field& field) { return same_letters(field.first, key); };
+    const auto found = std::ranges::find_if(left_, named);
     if (found == left_.end()) return false;
+    if (std::any_of(found + 1, left_.end(), named)) {
+      throw InputError(fmt::format("{} is given twice", key));
+    }
     try {
       into = convert(*found->second);
     } catch (const InputError& error) {
@@ -181,17 +200,18 @@ class TraceParser {
 
   ReadTrace read(std::FILE* stream) && {
     LineReader lines{stream};
-    while (const auto line = lines.next()) {
-      ++number_;
-      try {
-        parse(*line);
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("{}:{}: {}", name_, number_, error.what()));
+    try {
+      while (const auto line = lines.next()) {
+        number_ = lines.number();
+        parse(*line, lines.ended());
       }
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}: {}", name_, lines.number(), error.what()));
     }
+    check_expansion(name_, lines.error());
     if (!begun_) throw InputError(fmt::format("cannot read {}: it has no whole line", name_));
-    if (cut_.empty() && !lines.damage().empty()) {
-      cut_ = fmt::format("{} after line {}", lines.damage(), number_);
+    if (cut_.empty() && lines.error() != 0) {
+      cut_ = fmt::format("{} after line {}", read_failure(lines.error()), number_);
     }
     end_part();
     if (!cut_.empty()) {
@@ -207,16 +227,18 @@ class TraceParser {
   }
 
  private:
-  void parse(std::string_view line) {
-    const bool ended = line.ends_with('\n');
+  void parse(std::string_view line, bool ended) {
     // A file system may give zeros for what it had not yet written.
     if (!ended) line = line.substr(0, line.find('\0'));
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    if (line.find_first_not_of(blanks) == std::string_view::npos) return;
+    if (line.find_first_not_of(" \t") == std::string_view::npos) return;
     if (const std::size_t zero = line.find('\0'); zero != std::string_view::npos) {
       throw InputError(fmt::format("a zero byte at column {}", zero + 1));
     }
 
+    const std::string punctuation = punctuation_of(line);
+    if (line_nested_too_deep(punctuation)) {
+      throw InputError(fmt::format("values nest at most {} deep", deepest_nesting));
+    }
     JsonValue value;
     try {
       value = JsonValue::parse(line);
@@ -231,6 +253,10 @@ class TraceParser {
           unfinished ? "at the end of the line" : fmt::format("at column {}", error.byte)));
     } catch (const JsonValue::out_of_range&) {
       throw InputError("a number is too large");
+    }
+    // The library would keep the last without a word.
+    if (std::cmp_not_equal(count_fields(value), std::ranges::count(punctuation, ':'))) {
+      throw InputError("a field is given twice");
     }
     Fields fields{value};
     dispatch(fields);
@@ -361,7 +387,7 @@ class TraceParser {
   }
 
   static bool is_private(const Fields::Field& field) {
-    return field.first == "comment" || field.first.starts_with('_');
+    return same_letters(field.first, "comment") || field.first.starts_with('_');
   }
 
   void ignore_rest(const Fields& fields) {
@@ -390,17 +416,11 @@ class TraceParser {
 }  // namespace
 
 bool holds_verbs_trace(std::FILE* stream) {
-  constexpr std::size_t most_blanks = 4096;
-  const std::string skipped = fmt::format("{}{}", byte_order_mark, blanks);
-  std::string head;
-  for (int c = 0; head.size() < most_blanks && (c = std::fgetc(stream)) != EOF;) {
-    head += static_cast<char>(c);
-    if (skipped.find(head.back()) == std::string::npos) break;
-  }
-  std::clearerr(stream);
-  std::for_each(head.rbegin(), head.rend(), [&](unsigned char c) { std::ungetc(c, stream); });
-  // All but the first begin no trace, but are better refused as text.
-  return !head.empty() && std::string_view{"{[#/`"}.find(head.back()) != std::string_view::npos;
+  // A pcapng file begins with four line ends and then a length, which is a multiple of four. So no
+  // character that is one may stand here. All but the brace begin no trace, but are better refused
+  // as text.
+  const int first = first_visible(stream);
+  return first == '{' || first == '[' || first == '#' || first == '/';
 }
 
 ReadTrace read_verbs_trace(std::FILE* stream, const std::string& name, TraceSink& sink) {

@@ -198,7 +198,11 @@ void check_trace_output(const fs::path& path) {
   LineReader lines{stream.get()};
   const bool text = holds_verbs_trace(stream.get());
   std::optional<std::string_view> line;
-  while (text && (line = lines.next()) && line->find('{') == std::string_view::npos) continue;
+  try {
+    while (text && (line = lines.next()) && line->find('{') == std::string_view::npos) continue;
+  } catch (const InputError&) {
+    line.reset();  // No trace has so long a line.
+  }
   if (!line || line->find("\"weir_trace\"") == std::string_view::npos) {
     throw InputError(
         fmt::format("{} is not a verbs trace, so it is kept; give -o another name", path.string()));

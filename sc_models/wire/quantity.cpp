@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <charconv>
 #include <limits>
 #include <optional>
 #include <span>
 
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 namespace {
@@ -54,11 +54,6 @@ constexpr Unit infiniband_rates[] = {{"sdr", 8 * giga},
                                      {"ndr200", 200 * giga},
                                      {"ndr", 400 * giga},
                                      {"xdr", 800 * giga}};
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 /// Word processors put no-break and thin spaces before a unit.
 std::string without_spaces(std::string_view text) {
@@ -156,7 +151,8 @@ class Quantity {
 
 Time to_time(const Quantity& quantity, std::optional<Unit> unit = std::nullopt) {
   if (quantity.zero() && quantity.unit().empty()) return {};
-  if (!unit) unit = find_unit(quantity.unit(), time_prefixes, {"s", "sec", "second", "seconds"});
+  if (!unit)
+    unit = find_unit(quantity.unit(), time_prefixes, {"s", "sec", "secs", "second", "seconds"});
   return Time{static_cast<std::int64_t>(quantity.in(unit))};
 }
 
@@ -201,9 +197,9 @@ Rate parse_rate(std::string_view text) {
   if (unit.find('B') != std::string::npos && !shouted) {
     quantity.refuse("a capital B could mean bytes or bits");
   }
-  return {quantity.in(find_unit(
-      unit, decimal_prefixes,
-      {"", "b", "bps", "b/s", "b/sec", "bit", "bit/s", "bits/s", "bits/sec", "be", "e", "ige"}))};
+  return {quantity.in(find_unit(unit, decimal_prefixes,
+                                {"", "b", "bps", "b/s", "b/sec", "bit", "bits", "bit/s", "bits/s",
+                                 "bit/sec", "bits/sec", "be", "e", "ige"}))};
 }
 
 Bytes parse_size(std::string_view text) {

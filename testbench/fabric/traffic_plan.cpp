@@ -150,6 +150,7 @@ class EntryCheck {
 
   void operator()(const PatternSettings& pattern) {
     ends(pattern);
+    queue_pairs(pattern);
     if (pattern.service == Service::ud) datagram(pattern.size);
     use(pattern.priority);
   }
@@ -218,6 +219,15 @@ class EntryCheck {
     if (pattern.has_source()) host("src", pattern.source);
     if (pattern.has_destination()) host("dst", pattern.destination);
     if (!pattern.has_source() && *scenario_.fabric.hosts < 2) refuse("the pattern needs two hosts");
+  }
+
+  void queue_pairs(const PatternSettings& pattern) const {
+    const std::uint64_t hosts = *scenario_.fabric.hosts;
+    const bool mesh = pattern.pattern == Pattern::uniform || pattern.pattern == Pattern::all_to_all;
+    const std::uint64_t pairs = pattern.has_source() ? 1 : mesh ? hosts * (hosts - 1) : hosts;
+    if (pairs * pattern.queue_pairs <= most_workload_qps) return;
+    refuse(fmt::format("that makes {} queue pairs, and the most is {}; lower qps or fabric.hosts",
+                       pairs * pattern.queue_pairs, most_workload_qps));
   }
 
   void datagram(Bytes size) const {

@@ -19,11 +19,11 @@ class MatrixReader {
   FlowFile read() && {
     do read_line();
     while (lines_.next());
-    check_count("Connections", "connection", list_.flows.size());
-    check_count("Triggers", "trigger", std::ranges::count_if(defined_at_, std::identity{}));
+    check_count("connections", "connection", list_.flows.size());
+    check_count("triggers", "trigger", std::ranges::count_if(defined_at_, std::identity{}));
     check_nodes();
     rehearse();
-    FlowFile file{std::move(list_), static_cast<std::uint32_t>(counts_["Nodes"])};
+    FlowFile file{std::move(list_), static_cast<std::uint32_t>(counts_["nodes"])};
     if (has_prio_) {
       file.warnings.push_back(lines_.name() +
                               ": prio is not used: it ranks flows within htsim's transports, and "
@@ -34,19 +34,19 @@ class MatrixReader {
 
  private:
   void read_line() {
-    const std::string_view first = lines_[0];
-    if (first.find("->") != std::string_view::npos) return read_flow();
+    if (lines_[0].find("->") != std::string_view::npos) return read_flow();
+    const std::string first = lower_case(lines_[0]);
     if (first == "trigger") return read_trigger();
     if (first == "failure") {
       lines_.refuse("a failure names a link of htsim's own fat tree; give it as a [[fault]]");
     }
-    if (first != "Nodes" && first != "Connections" && first != "Triggers" && first != "Failures") {
+    if (first != "nodes" && first != "connections" && first != "triggers" && first != "failures") {
       lines_.refuse(fmt::format(
           "expected a count, a trigger or a flow like 0->1 start 0 size 4096, but found \"{}\"",
-          first));
+          lines_[0]));
     }
     std::size_t at = 0;
-    counts_[std::string{first}] = lines_.whole(value(at), first);
+    counts_[first] = lines_.whole(value(at), lines_[0], most_workload_qps);
   }
 
   /// The word after that at `at`, to which it moves.
@@ -68,7 +68,7 @@ class MatrixReader {
   }
 
   Time start(std::string_view word) const {
-    if (!start_unit_ && lines_.real(word, "the start") != 0) {
+    if (!start_unit_ && !has_unit(word) && lines_.real(word, "the start") != 0) {
       lines_.refuse(fmt::format(
           "start {} is picoseconds to csg-htsim and microseconds to uet-htsim; set start_unit to "
           "\"ps\" or \"us\" in the file's [[traffic]]",
@@ -86,7 +86,7 @@ class MatrixReader {
         .line = lines_.number()};
     bool timed = false;
     for (std::size_t at = 1; at < lines_.size(); ++at) {
-      const std::string_view word = lines_[at];
+      const std::string word = lower_case(lines_[at]);
       if (word == "start") {
         flow.start = start(value(at));
         timed = true;
@@ -115,10 +115,10 @@ class MatrixReader {
 
   void read_trigger() {
     std::optional<std::uint32_t> place;
-    std::string_view kind;
+    std::string kind;
     std::uint64_t count = 0;
     for (std::size_t at = 1; at < lines_.size(); ++at) {
-      const std::string_view word = lines_[at];
+      const std::string word = lower_case(lines_[at]);
       if (word == "id") {
         place = trigger(value(at));
       } else if (word == "count") {
@@ -145,7 +145,7 @@ class MatrixReader {
   }
 
   void check_nodes() {
-    const std::uint64_t nodes = counts_["Nodes"];
+    const std::uint64_t nodes = counts_["nodes"];
     for (const ListedFlow& flow : list_.flows) {
       const std::size_t last = index(std::max(flow.source, flow.destination));
       if (last < nodes) continue;

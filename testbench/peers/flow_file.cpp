@@ -6,16 +6,29 @@
 #include <cmath>
 
 #include "weir/peers/flow_readers.hpp"
+#include "weir/wire/quantity.hpp"
 
 namespace weir {
 
+double size_in_bytes(const WordLines& lines, std::string_view word) {
+  const double bytes = has_unit(word) ? static_cast<double>(lines.quantity(parse_size, word).count)
+                                      : lines.real(word, "the size");
+  if (bytes > static_cast<double>(max_message_size.count)) {
+    lines.refuse(fmt::format("the size is {}, and a message can be at most {} bytes", word,
+                             max_message_size.count));
+  }
+  return bytes;
+}
+
 Bytes flow_size(const WordLines& lines, std::string_view word) {
-  return {
-      lines.whole(word, "the size in bytes, which one message must hold,", max_message_size.count)};
+  const auto bytes = static_cast<std::uint64_t>(size_in_bytes(lines, word));
+  return {has_unit(word) ? bytes : lines.whole(word, "the size")};
 }
 
 Time flow_start(const WordLines& lines, std::string_view word, Time unit) {
-  const double picoseconds = lines.real(word, "the start") * static_cast<double>(unit.count());
+  const double picoseconds =
+      has_unit(word) ? static_cast<double>(lines.quantity(parse_time, word).count())
+                     : lines.real(word, "the start") * static_cast<double>(unit.count());
   if (picoseconds > static_cast<double>(Time{std::chrono::days{1}}.count())) {
     lines.refuse(fmt::format("the start is {}, which is more than a day", word));
   }
@@ -28,7 +41,7 @@ FlowFile read_flow_file(const FlowFileSettings& settings) {
   FlowFile file;
   if (lines.size() == 1 && is_number(lines[0])) {
     file = read_hpcc_flows(lines);
-  } else if (lines[0] == "Nodes" || lines[0] == "Connections" || lines[0] == "Triggers") {
+  } else if (lines.says(0, "Nodes") || lines.says(0, "Connections") || lines.says(0, "Triggers")) {
     file = read_connection_matrix(lines, settings.start_unit);
   } else {
     lines.refuse(

@@ -39,11 +39,15 @@ constexpr std::pair<std::uint64_t, std::string_view> lacking_modes[] = {
 /// What a port of the usual hardware holds.
 constexpr Bytes most_port_buffer{1 << 20};
 
+std::string with_unit(std::string_view word, std::string_view usual) {
+  return fmt::format("{}{}", word, has_unit(word) ? "" : usual);
+}
+
 class ConfigImport {
  public:
   ConfigImport(const std::string& text, const fs::path& path)
       : lines_(text, path.string()), folder_(fs::absolute(path).lexically_normal().parent_path()) {
-    while (lines_.next()) unread_.emplace(lines_[0]);
+    while (lines_.next()) unread_.emplace(lower_case(lines_[0]), lines_[0]);
   }
 
   ImportedConfig run(bool chosen) && {
@@ -51,7 +55,7 @@ class ConfigImport {
     routing();
     files();
     for (const PlainKey& key : plain_keys) {
-      if (find(key.theirs)) set(key.ours, fmt::format("{}{}", lines_[1], key.unit));
+      if (find(key.theirs)) set(key.ours, with_unit(lines_[1], key.unit));
     }
     flag("CLAMP_TARGET_RATE", "nic.dcqcn.clamp_target");
     if (!flag("ENABLE_PFC", "switch.pfc.enabled")) set("expect.lossless", "false");
@@ -63,8 +67,10 @@ class ConfigImport {
       warn("a queue pair here has no window, so queues can be longer");
     }
     if (!unread_.empty()) {
+      std::set<std::string_view> keys;
+      for (const auto& [lower, key] : unread_) keys.insert(key);
       config_.warnings.push_back(fmt::format("{}: ignored, for want of a setting: {}",
-                                             lines_.name(), fmt::join(unread_, ", ")));
+                                             lines_.name(), fmt::join(keys, ", ")));
     }
     return std::move(config_);
   }
@@ -74,7 +80,7 @@ class ConfigImport {
   bool find(std::string_view key, std::size_t values = 1) {
     unsigned last = 0;
     for (lines_.rewind(); lines_.next();) {
-      if (lines_[0] == key) last = lines_.number();
+      if (lines_.says(0, key)) last = lines_.number();
     }
     origin_ = lines_.name();
     if (last == 0) return false;
@@ -82,7 +88,7 @@ class ConfigImport {
     if (lines_.size() <= values) {
       lines_.refuse(fmt::format("{} needs {}", key, counted(values, "value")));
     }
-    unread_.erase(std::string{key});
+    unread_.erase(lower_case(key));
     origin_ = fmt::format("{}: {}", lines_.where(), key);
     return true;
   }
@@ -175,17 +181,19 @@ class ConfigImport {
     find(theirs, 1 + 2 * whole(1));
     std::map<std::optional<Rate>, std::string_view> values;
     for (std::size_t pair = 1; pair <= whole(1); ++pair) {
-      values[Rate{whole(2 * pair)}] = lines_[2 * pair + 1];
+      const std::string_view word = lines_[2 * pair];
+      const Rate rate = has_unit(word) ? lines_.quantity(parse_rate, word) : Rate{whole(2 * pair)};
+      values[rate] = lines_[2 * pair + 1];
     }
     const std::optional<Rate> rate = topology_.cables.front().rate;
     if (!values.contains(rate)) {
       lines_.refuse(fmt::format("{} has no entry for the rate of the first host's link", theirs));
     }
     const std::string_view value = values[rate];
-    set(ours, fmt::format("{}{}", value, unit));
+    set(ours, with_unit(value, unit));
     if (std::ranges::any_of(topology_.cables,
                             [&](const Cable& cable) { return values[cable.rate] != value; })) {
-      warn(fmt::format("all links take the first host's value, {}{}", value, unit));
+      warn(fmt::format("all links take the first host's value, {}", with_unit(value, unit)));
     }
   }
 
@@ -245,7 +253,8 @@ class ConfigImport {
 
   WordLines lines_;
   fs::path folder_;
-  std::set<std::string> unread_;
+  /// The keys as they are spelt, by their lower case.
+  std::map<std::string, std::string_view> unread_;
   /// Of the key that was last looked for.
   std::string origin_;
   Topology topology_;
@@ -257,8 +266,11 @@ class ConfigImport {
 
 bool is_hpcc_config(const std::string& text) {
   for (WordLines lines{text, ""}; lines.next();) {
-    if (lines[0] == "TOPOLOGY_FILE" || lines[0] == "FLOW_FILE" || lines[0] == "CC_MODE")
+    const bool toml = lines.size() > 1 && lines[1].starts_with('=');
+    if (!toml && (lines.says(0, "TOPOLOGY_FILE") || lines.says(0, "FLOW_FILE") ||
+                  lines.says(0, "CC_MODE"))) {
       return true;
+    }
   }
   return false;
 }

@@ -11,7 +11,7 @@ namespace weir {
 
 FlowFile read_hpcc_flows(WordLines& lines) {
   constexpr std::size_t with_port = 6, without_port = 5;
-  const std::uint64_t declared = lines.whole(lines[0], "the count of flows");
+  const std::uint64_t declared = lines.whole(lines[0], "the count of flows", most_workload_qps);
   FlowFile file{.hpcc_nodes = true};
   std::vector<ListedFlow>& flows = file.list.flows;
   for (std::size_t columns = 0; flows.size() < declared;) {

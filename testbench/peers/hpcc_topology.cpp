@@ -55,7 +55,8 @@ Topology read_hpcc_topology(WordLines& lines) {
   lines.rewind();
   lines.next();
   const std::uint64_t nodes = lines.whole(lines[0], "the count of nodes");
-  const std::uint64_t declared = lines.whole(lines[1], "the count of switches");
+  const std::uint64_t declared =
+      lines.whole(lines[1], "the count of switches", most_listed_switches);
   const std::uint64_t links = lines.whole(lines[2], "the count of links");
   if (declared == 0) lines.refuse("it declares no switch");
 
@@ -94,7 +95,7 @@ Topology read_hpcc_topology(WordLines& lines) {
     ids.push_back(id);
     wiring.hosts.push_back(wire);
   }
-  Topology topology = wiring.build();
+  Topology topology = wiring.build(lines);
   if (ids.back() + 1 != ids.size()) topology.file_numbers = std::move(ids);
   return topology;
 }

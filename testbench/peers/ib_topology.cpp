@@ -31,7 +31,8 @@ struct IbNode {
 
   /// A SHARP aggregation node shows as an adapter, but is part of its switch.
   bool is_host() const {
-    return kind == Kind::adapter && description.find("Aggregation Node") == std::string::npos;
+    return kind == Kind::adapter &&
+           lower_case(description).find("aggregation node") == std::string::npos;
   }
 };
 
@@ -41,9 +42,9 @@ using IbNodes = std::map<std::string, IbNode>;
 constexpr std::string_view decimal_digits = "0123456789";
 
 std::optional<IbNode::Kind> record_kind(std::string_view word) {
-  if (word == "Switch") return IbNode::Kind::switch_chip;
-  if (word == "Ca" || word == "Hca") return IbNode::Kind::adapter;
-  if (word == "Rt") return IbNode::Kind::router;
+  if (same_letters(word, "Switch")) return IbNode::Kind::switch_chip;
+  if (same_letters(word, "Ca") || same_letters(word, "Hca")) return IbNode::Kind::adapter;
+  if (same_letters(word, "Rt")) return IbNode::Kind::router;
   return std::nullopt;
 }
 
@@ -58,12 +59,13 @@ std::optional<std::string_view> take_between(std::string_view& rest, char open, 
 }
 
 /// From a word such as "4xNDR" in a port's comment, after the far node's description.
-std::optional<Rate> commented_rate(const WordLines& lines, std::string_view comment) {
-  comment.remove_prefix(comment.rfind('"') + 1);
+std::optional<Rate> commented_rate(const WordLines& lines, std::string_view text) {
+  const std::string lower = lower_case(text.substr(text.rfind('"') + 1));
+  const std::string_view comment = lower;
   for (std::size_t x = 0; (x = comment.find('x', x + 1)) != std::string_view::npos;) {
     const std::size_t from = comment.find_last_not_of(decimal_digits, x - 1) + 1;
+    if (from == x || comment.substr(x + 1, 3).find("dr") != 1) continue;
     const std::string_view speed = comment.substr(x + 1, comment.find_first_of(" \t", x) - x - 1);
-    if (from == x || speed.find("DR") != 1) continue;
     const std::uint64_t lanes = lines.whole(comment.substr(from, x - from), "the width", 12);
     if (lanes == 0) lines.refuse("the width is zero");
     return Rate{lines.quantity(parse_rate, speed).bits_per_second * lanes / 4};
@@ -103,10 +105,14 @@ IbNode& read_heading(const WordLines& lines, IbNodes& nodes) {
 IbNodes read_records(WordLines& lines) {
   IbNodes nodes;
   IbNode* node = nullptr;
+  unsigned switches = 0;
   for (lines.rewind(); lines.next();) {
-    const std::string_view first = lines[0].substr(0, lines[0].find_first_of("=\""));
+    const std::string first = lower_case(lines[0].substr(0, lines[0].find_first_of("=\"")));
     if (record_kind(first) && lines.size() > 1) {
       node = &read_heading(lines, nodes);
+      if (node->kind == IbNode::Kind::switch_chip && ++switches > most_listed_switches) {
+        lines.refuse(fmt::format("a topology has at most {} switches", most_listed_switches));
+      }
     } else if (first.starts_with('[')) {
       if (node == nullptr) lines.refuse("a port must follow its node, like Switch 8 \"name\"");
       read_port(lines, *node);
@@ -174,29 +180,31 @@ std::string natural_key(std::string_view name) {
 }
 
 struct NamedSwitch {
-  std::string id, name;
+  std::string id, name, natural;
+  bool hostless = false;
 };
 
 /// Those with hosts first, and then by name, since the file's own order is that of discovery.
 std::vector<NamedSwitch> name_switches(const IbNodes& nodes) {
   std::vector<NamedSwitch> switches;
-  std::multiset<std::string> described;
+  std::map<std::string, unsigned> described;
   for (const auto& [id, node] : nodes) {
     if (node.kind != IbNode::Kind::switch_chip) continue;
     switches.push_back({id, plain_name(node.description)});
-    described.insert(switches.back().name);
+    ++described[switches.back().name];
   }
   std::set<std::string> taken;
   for (NamedSwitch& named : switches) {
     // Unmanaged switches all have their maker's description.
-    if (described.count(named.name) > 1) named.name = plain_name(named.id);
+    if (described[named.name] > 1) named.name = plain_name(named.id);
     while (!taken.insert(named.name).second) named.name += '_';
-  }
-  std::ranges::sort(switches, {}, [&](const NamedSwitch& named) {
-    const bool hostless = std::ranges::none_of(nodes.at(named.id).ports, [&](const auto& port) {
+    named.natural = natural_key(named.name);
+    named.hostless = std::ranges::none_of(nodes.at(named.id).ports, [&](const auto& port) {
       return nodes.at(port.second.far_node).is_host();
     });
-    return std::tuple{hostless, natural_key(named.name), named.name};
+  }
+  std::ranges::sort(switches, {}, [](const NamedSwitch& named) {
+    return std::tie(named.hostless, named.natural, named.name);
   });
   return switches;
 }
@@ -229,7 +237,7 @@ Topology read_ib_topology(WordLines& lines) {
     }
   }
   if (wiring.hosts.empty()) lines.refuse_at(0, "no cable joins a host to a switch");
-  return wiring.build();
+  return wiring.build(lines);
 }
 
 }  // namespace weir

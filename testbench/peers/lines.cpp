@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <optional>
 
-#include "weir/tools/files.hpp"
+#include "weir/wire/quantity.hpp"
 
 namespace weir {
 namespace {
@@ -20,16 +21,21 @@ std::optional<double> to_real(std::string_view word) {
   return value;
 }
 
+template <typename Parse>
+bool parses(Parse parse, std::string_view text) try {
+  parse(text);
+  return true;
+} catch (const InputError&) {
+  return false;
+}
+
 }  // namespace
 
 WordLines::WordLines(const std::filesystem::path& path)
-    : WordLines(read_file(path), path.string()) {}
+    : WordLines(read_text(path), path.string()) {}
 
 WordLines::WordLines(std::string text, std::string name)
     : contents_(std::move(text)), name_(std::move(name)) {
-  if (contents_.find('\0') != std::string::npos) {
-    refuse_at(0, "it is not plain text; if it is UTF-16, save it as UTF-8");
-  }
   // Text that was pasted from a page has no-break spaces.
   for (std::size_t at = 0; (at = contents_.find("\u00A0", at)) != std::string::npos;) {
     contents_.replace(at, 2, "  ");
@@ -38,9 +44,7 @@ WordLines::WordLines(std::string text, std::string name)
 }
 
 void WordLines::rewind() {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   rest_ = contents_;
-  if (rest_.starts_with(byte_order_mark)) rest_.remove_prefix(byte_order_mark.size());
   number_ = 0;
 }
 
@@ -48,16 +52,32 @@ bool WordLines::next() {
   constexpr std::string_view blanks = " \t\f\v\x1A";
   words_.clear();
   while (words_.empty() && !rest_.empty()) {
-    line_ = rest_.substr(0, rest_.find_first_of("\r\n"));
-    rest_.remove_prefix(line_.size());
-    rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));
+    line_ = rest_.substr(0, rest_.find('\n'));
+    rest_.remove_prefix(std::min(rest_.size(), line_.size() + 1));
     ++number_;
     const std::string_view code = line_.substr(0, line_.find('#'));
     for (std::size_t at = 0; (at = code.find_first_not_of(blanks, at)) != std::string_view::npos;) {
-      at += words_.emplace_back(code.substr(at, code.find_first_of(blanks, at) - at)).size();
+      const std::string_view word = code.substr(at, code.find_first_of(blanks, at) - at);
+      at += word.size();
+      if (!words_.empty() && is_number(words_.back()) && is_unit(word)) {
+        words_.back() = {words_.back().begin(), word.end()};
+      } else {
+        words_.push_back(word);
+      }
     }
   }
   return !words_.empty();
+}
+
+bool WordLines::is_unit(std::string_view word) {
+  constexpr std::size_t longest = 16;
+  if (word.size() > longest || is_number(word)) return false;
+  const auto [known, fresh] = units_.try_emplace(word);
+  if (fresh) {
+    const std::string one = fmt::format("1 {}", word);
+    known->second = parses(parse_time, one) || parses(parse_rate, one) || parses(parse_size, one);
+  }
+  return known->second;
 }
 
 std::string WordLines::where() const { return fmt::format("{}:{}", name_, number_); }
@@ -87,5 +107,9 @@ void WordLines::refuse_at(unsigned line, std::string_view cause) const {
 }
 
 bool is_number(std::string_view word) { return to_real(word).has_value(); }
+
+bool has_unit(std::string_view word) {
+  return word.find_first_of("0123456789") < 2 && std::isalpha(word.back() & 0xFF) != 0;
+}
 
 }  // namespace weir

@@ -3,18 +3,22 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 
-/// Every error is an InputError that names the file and the line.
+/// A number and its unit, as in `100 Gb/s`, are one word. Every error is an InputError that names
+/// the file and the line.
 class WordLines {
  public:
   explicit WordLines(const std::filesystem::path& path);
+  /// `text` is as `read_text` gives it.
   WordLines(std::string text, std::string name);
   WordLines(const WordLines&) = delete;
 
@@ -27,6 +31,9 @@ class WordLines {
   const std::vector<std::string_view>& words() const { return words_; }
   std::size_t size() const { return words_.size(); }
   std::string_view operator[](std::size_t word) const { return words_[word]; }
+  bool says(std::size_t word, std::string_view keyword) const {
+    return same_letters(words_[word], keyword);
+  }
   const std::string& name() const { return name_; }
   unsigned number() const { return number_; }
   /// As in "flow.txt:7".
@@ -52,12 +59,18 @@ class WordLines {
   [[noreturn]] void refuse_at(unsigned line, std::string_view cause) const;
 
  private:
+  bool is_unit(std::string_view word);
+
   std::string contents_, name_;
   std::string_view rest_, line_;
   std::vector<std::string_view> words_;
   unsigned number_ = 0;
+  /// The answers of `is_unit`, which are slow to find.
+  std::map<std::string_view, bool> units_;
 };
 
 bool is_number(std::string_view word);
+/// Whether it is like `1MB`: a number, and letters after it.
+bool has_unit(std::string_view word);
 
 }  // namespace weir

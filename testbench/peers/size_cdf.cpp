@@ -16,12 +16,8 @@ SizeCdf read_size_cdf(const std::filesystem::path& path) {
     if (lines.size() != columns || (columns == 3 && lines.real(lines[1], "the middle") != 1)) {
       lines.refuse("expected a size in bytes and the share of messages up to it, like 10000 0.15");
     }
-    const SizeCdf::Point point{lines.real(lines[0], "the size"),
+    const SizeCdf::Point point{size_in_bytes(lines, lines[0]),
                                lines.real(lines[columns - 1], "the share")};
-    if (point.bytes > static_cast<double>(max_message_size.count)) {
-      lines.refuse(fmt::format("the size is {}, and a message holds at most {} bytes", lines[0],
-                               max_message_size.count));
-    }
     if (!cdf.points.empty() &&
         (point.bytes < cdf.points.back().bytes || point.share < cdf.points.back().share)) {
       lines.refuse("in a cumulative distribution, neither size nor share may fall");

@@ -23,7 +23,8 @@ struct Wiring {
   std::vector<Wire> hosts, trunks;
 
   /// Keeps the order of switches and hosts. A trunk's lower end is the one nearer to the hosts.
-  Topology build() const;
+  /// `lines` refuses one that is beyond the limits.
+  Topology build(const WordLines& lines) const;
 };
 
 /// The name of the switch that is node `id` in a topology of HPCC's.

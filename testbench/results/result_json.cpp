@@ -158,6 +158,8 @@ Json replay_json(const ReplayReport& report) {
           {"repaired", report.repaired},
           {"skipped", report.skipped},
           {"other_frames", found.other_frames},
+          {"pause_frames", found.pause_frames},
+          {"cnps", found.cnps},
           {"duplicates", found.duplicates},
           {"management_packets", found.management_packets},
           {"cut_frames", found.cut_frames},

@@ -3,4 +3,4 @@ weir_library(scenario
           fabric_keys.cpp hardware_keys.cpp host_keys.cpp keys.cpp load.cpp named_rtl.cpp nearest.cpp
           node_keys.cpp open_loop_keys.cpp profile_keys.cpp source_kind.cpp vxlan_keys.cpp write.cpp
   PUBLIC weir::collectives weir::copies weir::replay weir::topology weir::verilated
-  PRIVATE weir::examples weir::peers weir::tools tomlplusplus::tomlplusplus Threads::Threads)
+  PRIVATE weir::examples weir::peers tomlplusplus::tomlplusplus Threads::Threads)

@@ -4,10 +4,12 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 #include <tuple>
 
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 namespace {
@@ -32,7 +34,11 @@ void flatten(const toml::node& node, const std::string& key, std::vector<Setting
   const Origin origin{.line = node.source().begin.line};
   if (const auto* table = node.as_table()) {
     if (table->empty() && !key.empty()) leaves.push_back({key, {{}, std::vector<Value>{}}, origin});
+    std::set<std::string> arrays;
     for (const auto& [name, child] : *table) {
+      if (child.is_array_of_tables() && !arrays.insert(lower_case(name.str())).second) {
+        throw toml::parse_error("an array of tables is spelt in two letter cases", child.source());
+      }
       flatten(child, prefix + std::string{name.str()}, leaves);
     }
   } else if (node.is_array_of_tables()) {
@@ -56,6 +62,21 @@ std::string_view quoting_hint(const toml::parse_error& error) {
   return {};
 }
 
+/// In lower case, but for the name that the user gave a tenant.
+std::string plain_key(const std::string& key) {
+  constexpr std::string_view tenants = "vxlan.tenants.";
+  std::string plain = lower_case(key);
+  if (plain.starts_with(tenants)) {
+    const std::size_t length = key.find('.', tenants.size()) - tenants.size();
+    plain.replace(tenants.size(), length, key, tenants.size(), length);
+  }
+  return plain;
+}
+
+[[noreturn]] void refuse_nesting(const std::string& where) {
+  throw InputError(fmt::format("{}: keys and values nest at most {} deep", where, deepest_nesting));
+}
+
 }  // namespace
 
 std::string Setting::place() const {
@@ -68,6 +89,9 @@ void Setting::refuse(std::string_view cause) const {
 
 Document::Document(std::string_view toml, const std::string& name,
                    const std::filesystem::path& folder) {
+  if (const auto line = line_nested_too_deep(punctuation_of(toml))) {
+    refuse_nesting(fmt::format("{}:{}", name, *line));
+  }
   std::vector<Setting> leaves;
   try {
     flatten(toml::parse(toml), "", leaves);
@@ -93,6 +117,7 @@ void Document::assign(const std::string& assignment) {
   const std::string text = trimmed(assignment.substr(equals + 1));
   if (text.find_first_of("[{\"'") != 0) return set(key, {text}, where);
 
+  if (line_nested_too_deep(punctuation_of(text))) refuse_nesting("--set " + key);
   std::vector<Setting> leaves;
   try {
     flatten(toml::parse("value = " + text).at("value"), key, leaves);
@@ -111,12 +136,12 @@ void Document::set(const std::string& key, Value value, const std::string& where
 }
 
 void Document::add(Setting setting) {
-  const std::string key = setting.key;
+  const std::string key = setting.key = plain_key(setting.key);
   settings_.insert_or_assign(key, std::move(setting));
 }
 
 const Setting* Document::find(const std::string& key) const {
-  const auto found = settings_.find(key);
+  const auto found = settings_.find(plain_key(key));
   return found == settings_.end() ? nullptr : &found->second;
 }
 

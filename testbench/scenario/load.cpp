@@ -1,10 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <deque>
-#include <fstream>
 
 #include "weir/examples/examples.hpp"
 #include "weir/peers/hpcc_config.hpp"
@@ -16,9 +13,11 @@
 #include "weir/scenario/nearest.hpp"
 #include "weir/scenario/node_keys.hpp"
 #include "weir/scenario/scenario_file.hpp"
+#include "weir/scenario/source_kind.hpp"
 #include "weir/scenario/vxlan_keys.hpp"
 #include "weir/wire/input_error.hpp"
 #include "weir/wire/quantity.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 namespace {
@@ -37,25 +36,22 @@ std::optional<Example> built_in(std::optional<Example> (*find)(std::string_view)
 }
 
 std::string read_scenario_file(const std::string& path) {
-  constexpr std::size_t largest = 16 << 20;
-  std::ifstream file{path, std::ios::binary};
-  std::string text;
-  for (std::array<char, 4096> block{}; file && text.size() <= largest;) {
-    file.read(block.data(), block.size());
-    text.append(block.data(), static_cast<std::size_t>(file.gcount()));
-  }
-  if (text.size() > largest) {
-    throw InputError(fmt::format("{}: a scenario is at most {}", path, pretty(Bytes{largest})));
-  }
-  if (!file.eof()) {
-    const char* hint = errno == ENOENT ? "; `weir examples` lists the built-in ones" : "";
+  if (std::error_code error; !fs::exists(fs::status(path, error))) {
     throw InputError(
-        fmt::format("cannot read scenario {}: {}{}", path, std::strerror(errno), hint));
+        fmt::format("cannot read scenario {}: {}; `weir examples` lists the built-in ones", path,
+                    error.message()));
   }
-  if (text.find('\0') != std::string::npos) {
-    throw InputError(path + ": a scenario is UTF-8 text; if this is a capture, use `weir replay`");
+  try {
+    return read_text(path, largest_scenario);
+  } catch (const InputError& error) {
+    if (!is_recording(path)) throw;
+    throw InputError(fmt::format("{}; if it is a capture, use `weir replay`", error.what()));
   }
-  return text;
+}
+
+/// `-` stands for standard input.
+std::string path_of(const std::string& file) {
+  return file == "-" ? std::string{standard_input} : file;
 }
 
 std::string traffic_prefix(std::size_t number) { return fmt::format("traffic.{}.", number); }
@@ -66,6 +62,12 @@ std::string fault_prefix(std::size_t number) { return fmt::format("fault.{}.", n
 std::size_t count_entries(const Document& document, const std::string& array,
                           std::string_view typical_key) {
   auto names = document.children(array);
+  if (const auto excess = names.find(fmt::to_string(most_scenario_entries));
+      excess != names.end()) {
+    excess->second->refuse(
+        fmt::format("a scenario has at most {} entries of {}; a file of flows can hold more",
+                    most_scenario_entries, array));
+  }
   std::size_t count = 0;
   while (names.erase(fmt::to_string(count)) != 0) ++count;
   if (!names.empty()) {
@@ -339,7 +341,8 @@ class Reader {
     if (settings.files.empty()) refuse_missing(prefix + "file", "\"run.pcap\"");
     const fs::path& folder = document_.find(prefix + "file")->origin.folder;
     for (std::string& file : settings.files) {
-      if (!built_in(find_example_capture, file, folder)) file = fs::absolute(folder / file);
+      if (built_in(find_example_capture, file, folder)) continue;
+      file = fs::absolute(folder / path_of(file));
     }
     return settings;
   }
@@ -493,7 +496,7 @@ Scenario parse_scenario(std::string_view text, const Amendments& amendments) {
 std::vector<CaptureSource> capture_sources(const std::vector<std::string>& files) {
   std::vector<CaptureSource> sources;
   for (const std::string& file : files) {
-    CaptureSource& source = sources.emplace_back(CaptureSource{file, std::nullopt});
+    CaptureSource& source = sources.emplace_back(CaptureSource{path_of(file), std::nullopt});
     if (const auto example = built_in(find_example_capture, file))
       source.contents = example->contents;
   }

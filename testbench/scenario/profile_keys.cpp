@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "weir/scenario/nearest.hpp"
-#include "weir/tools/files.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 
@@ -29,7 +29,7 @@ Document open_profile(const Setting& profile, const std::string& choices) {
   const std::filesystem::path file = profile.origin.folder / profile.value.text;
   std::string text;
   try {
-    text = read_file(file);
+    text = read_text(file, largest_scenario);
   } catch (const InputError& error) {
     profile.refuse(fmt::format("expected {} or a profile's file; {}", choices, error.what()));
   }

@@ -1,23 +1,24 @@
 #include "weir/scenario/source_kind.hpp"
 
+#include <algorithm>
 #include <array>
-#include <fstream>
 
 #include "weir/scenario/scenario_file.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 
 // A capture, gzipped or not, has a zero in its header, and a verbs trace starts with a brace.
 bool is_recording(const std::string& source) {
   if (capture_sources({source}).front().contents) return true;
-  if (source.ends_with(".toml")) return false;
-  std::array<char, 64> bytes{};
-  std::ifstream file{source, std::ios::binary};
-  file.read(bytes.data(), bytes.size());
-  const std::string_view head{bytes.data(), static_cast<std::size_t>(file.gcount())};
-  const std::size_t start = head.find_first_not_of("\xEF\xBB\xBF \t\r\n");
-  return head.find('\0') != std::string_view::npos ||
-         (start != std::string_view::npos && head[start] == '{');
+  // What is read from a pipe is gone.
+  std::error_code ignored;
+  if (source.ends_with(".toml") || !std::filesystem::is_regular_file(source, ignored)) return false;
+  const InputStream stream = open_input(source);
+  if (first_visible(stream.get()) == '{') return true;
+  std::array<char, 64> head{};
+  const std::size_t size = std::fread(head.data(), 1, head.size(), stream.get());
+  return std::count(head.begin(), head.begin() + size, 0) != 0;
 }
 
 }  // namespace weir

@@ -1,83 +1,121 @@
 #include "weir/tools/csv.hpp"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
-#include <cstring>
-#include <fstream>
 #include <optional>
 
 #include "weir/wire/input_error.hpp"
 #include "weir/wire/quantity.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 namespace {
 
-/// Adds a line to the last of `fields`. `quoted` says whether it starts, and then ends, in quotes.
-void add_fields(std::string_view line, std::vector<std::string>& fields, bool& quoted) {
-  char before = 0;
+constexpr std::string_view separators = ",;\t";
+
+/// The commonest outside quotes in the line of column names.
+char find_separator(std::string_view line) {
+  std::string unquoted;
+  bool quoted = false;
   for (const char c : line) {
-    if (c == '"') {
-      const bool doubled = !quoted && before == '"';
-      if (doubled) fields.back() += c;
+    quoted = quoted != (c == '"');
+    if (!quoted) unquoted += c;
+  }
+  return std::ranges::max(separators, {}, [&](char c) { return std::ranges::count(unquoted, c); });
+}
+
+/// Adds a line to the last of `fields`. `quoted` says whether it starts, and then ends, in quotes.
+void add_fields(std::string_view line, char separator, std::vector<std::string>& fields,
+                bool& quoted) {
+  bool begun = quoted, just_closed = false;
+  for (const char c : line) {
+    // A quote in the middle of a field, as in 19" rack, is one of its characters.
+    const bool mark = c == '"' && (quoted || just_closed || !begun);
+    if (mark) {
+      if (just_closed) fields.back() += c;
       quoted = !quoted;
-    } else if (c == ',' && !quoted) {
+    } else if (c == separator && !quoted) {
       fields.emplace_back();
     } else {
       fields.back() += c;
     }
-    before = c;
+    just_closed = mark && !quoted;
+    begun = quoted || (c != separator && (begun || (c != ' ' && c != '\t')));
   }
   if (quoted) fields.back() += '\n';
+  if (fields.back().size() > longest_line.count) {
+    throw InputError(fmt::format("a quote is still open after {}", pretty(longest_line)));
+  }
 }
 
 void trim_field(std::string& field) {
-  field.erase(field.find_last_not_of(" \t\r") + 1);
+  field.erase(field.find_last_not_of(" \t") + 1);
   field.erase(0, field.find_first_not_of(" \t"));
 }
 
-bool same_words(const std::string& a, const std::string& b) {
-  return a.size() == b.size() && strcasecmp(a.c_str(), b.c_str()) == 0;
+/// A semicolon parts the fields where the comma is the decimal mark. There 1.234 could be either of
+/// two numbers, and so could 1,234 elsewhere, until another number has shown the mark.
+void check_decimal_mark(const std::string& column, const std::string& field, CsvDialect& dialect) {
+  const std::size_t at = field.find_first_of(".,");
+  if (at == std::string::npos) return;
+  const bool thousands = at <= 3 && field.size() == at + 4 && !field.starts_with('0');
+  const char usual = dialect.separator == ';' ? ',' : '.';
+  const bool unclear = dialect.decimal_mark == 0 ? field[at] != usual && thousands
+                                                 : field[at] != dialect.decimal_mark;
+  if (unclear) {
+    throw InputError(fmt::format(
+        "{} is \"{}\", whose \"{}\" could mark thousands or decimals; save the file with commas "
+        "between fields, a point before decimals and nothing between thousands",
+        column, field, field[at]));
+  }
+  dialect.decimal_mark = field[at];
 }
 
-std::optional<double> finite_number(const std::string& field) {
+std::optional<double> finite_number(const CsvRow& row, const std::string& column) {
+  const std::string& field = row.text(column);
+  std::string digits = field.substr(field.starts_with('+') ? 1 : 0);
+  std::ranges::replace(digits, ',', '.');
   double value = 0;
-  const char* end = field.data() + field.size();
-  const auto [stop, error] = std::from_chars(field.data(), end, value);
+  const char* end = digits.data() + digits.size();
+  const auto [stop, error] = std::from_chars(digits.c_str(), end, value);
   if (error != std::errc{} || stop != end || !std::isfinite(value)) return std::nullopt;
+  check_decimal_mark(column, field, row.dialect);
   return value;
 }
 
 }  // namespace
 
 const std::string& CsvRow::text(const std::string& column) const {
-  for (std::size_t i = 0; i < header.size(); ++i) {
-    if (!same_words(header[i], column)) continue;
-    if (fields.size() == header.size()) return fields[i];
+  const auto named = [&](const std::string& name) { return same_letters(name, column); };
+  const auto found = std::ranges::find_if(header, named);
+  if (found == header.end()) {
+    throw InputError(fmt::format("the first line has no column \"{}\"", column));
+  }
+  if (std::any_of(found + 1, header.end(), named)) {
+    throw InputError(fmt::format("the first line has two columns \"{}\"", column));
+  }
+  if (fields.size() != header.size()) {
     throw InputError(
         fmt::format("it has {} fields under {} columns", fields.size(), header.size()));
   }
-  throw InputError(fmt::format("the first line has no column \"{}\" between its commas", column));
+  return fields[found - header.begin()];
 }
 
 bool CsvRow::says(const std::string& column, const std::string& words) const {
-  return same_words(text(column), words);
+  return same_letters(text(column), words);
 }
 
 double CsvRow::number(const std::string& column) const {
-  const std::string& field = text(column);
-  if (const std::optional<double> value = finite_number(field)) return *value;
-  throw InputError(fmt::format("{} is \"{}\", and must be a number", column, field));
+  if (const std::optional<double> value = finite_number(*this, column)) return *value;
+  throw InputError(fmt::format("{} is \"{}\", and must be a number", column, text(column)));
 }
 
 double CsvRow::positive(const std::string& column) const {
-  const std::string& field = text(column);
-  if (const double value = finite_number(field).value_or(0); value > 0) return value;
-  throw InputError(fmt::format("{} is \"{}\", and must be a number above 0", column, field));
+  if (const double value = finite_number(*this, column).value_or(0); value > 0) return value;
+  throw InputError(fmt::format("{} is \"{}\", and must be a number above 0", column, text(column)));
 }
 
 Bytes CsvRow::size(const std::string& column, Bytes most) const {
@@ -91,32 +129,35 @@ Bytes CsvRow::size(const std::string& column, Bytes most) const {
 
 std::size_t for_each_row(const std::filesystem::path& file,
                          const std::function<void(const CsvRow&)>& each) {
-  std::ifstream lines{file, std::ios::binary};
+  const InputStream stream = open_input(file);
+  LineReader lines{stream.get()};
+  CsvDialect dialect;
   std::vector<std::string> header, fields;
-  std::size_t number = 0, rows = 0;
+  std::size_t rows = 0;
   bool quoted = false;
   try {
-    for (std::string line; std::getline(lines, line);) {
-      if (++number == 1 && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
-      if (line.ends_with('\r')) line.pop_back();
+    while (const auto line = lines.next_plain()) {
+      if (!quoted && header.empty()) {
+        // Excel takes the separator from such a line, and programs write one for it.
+        if (line->size() == 5 && line->starts_with("sep=")) continue;
+        dialect.separator = find_separator(*line);
+      }
       if (!quoted) fields.assign(1, {});
-      add_fields(line, fields, quoted);
+      add_fields(*line, dialect.separator, fields, quoted);
       if (quoted) continue;
       std::ranges::for_each(fields, trim_field);
       if (std::ranges::all_of(fields, &std::string::empty)) continue;
+      while (fields.size() > header.size() && fields.back().empty()) fields.pop_back();
       if (header.empty()) {
         header = fields;
       } else {
         ++rows;
-        each({header, fields});
+        each({header, fields, dialect});
       }
     }
     if (quoted) throw InputError("the file ends inside quotes");
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}:{}: {}", file.string(), number, error.what()));
-  }
-  if (!lines.eof()) {
-    throw InputError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
+    throw InputError(fmt::format("{}:{}: {}", file.string(), lines.number(), error.what()));
   }
   return rows;
 }

@@ -10,9 +10,18 @@
 
 namespace weir {
 
+/// What a file has shown of how it was saved.
+struct CsvDialect {
+  /// A comma, a semicolon or a tab.
+  char separator = 0;
+  /// A point or a comma, once a number has had one.
+  char decimal_mark = 0;
+};
+
 /// Columns are found in any letter case. Each function throws an InputError that names its column.
 struct CsvRow {
   const std::vector<std::string>&header, &fields;
+  CsvDialect& dialect;
 
   const std::string& text(const std::string& column) const;
   bool says(const std::string& column, const std::string& words) const;

@@ -89,6 +89,15 @@ TEST(Capture, ThePcapngInterfacesOfMergedFilesMayDifferInSnapLength) {
   }
 }
 
+TEST(Capture, APcapngFileIsNotTakenForTextWhateverTheLengthOfItsHeader) {
+  for (std::uint8_t length = 28; length >= 28; length += 4) {
+    Octets file = pcapng(false, {2000});
+    file[4] = file[24] = length;
+    file.insert(file.begin() + 24, length - 28, 0);
+    EXPECT_EQ(message_sizes(load_files({file})), Sizes{1000}) << +length;
+  }
+}
+
 TEST(Capture, EitherByteOrderKeepsNanosecondsFromTheFirstRdmaPacket) {
   for (const bool big_endian : {false, true}) {
     const Trace trace = Sniffer{.big_endian = big_endian}
@@ -235,6 +244,20 @@ TEST(Capture, WhenTheClockStepsBackEachQueuePairKeepsItsOrder) {
   EXPECT_EQ(trace.packets.at(1).bytes, first);
   EXPECT_EQ(trace.packets.at(2).time, 2us);
   EXPECT_EQ(trace.findings.backward_steps, 1U);
+}
+
+TEST(Capture, NeitherAStrayStampNorAnAppendedFileIsAClockThatWasSetBack) {
+  const auto send = [](unsigned qp, std::uint32_t psn) {
+    return packet({.qp = qp}, send_only, psn);
+  };
+  const auto span = [&](unsigned qp, Nanoseconds last) {
+    Sniffer sniffer;
+    sniffer.see(0s, send(17, 0)).see(5s, send(17, 1)).see(1s, send(qp, 2)).see(last, send(qp, 3));
+    return sniffer.load().packets.back().time;
+  };
+  EXPECT_EQ(span(17, 2s), 6s);
+  EXPECT_EQ(span(17, 7s), 7s);
+  EXPECT_EQ(span(18, 2s), 5s);
 }
 
 TEST(Capture, DamagedHeadersNeverBreakTheOrderOfATrace) {

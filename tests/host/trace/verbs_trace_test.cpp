@@ -80,8 +80,10 @@ TEST(VerbsTrace, TakesValuesAsPeopleAndOtherProgramsWriteThem) {
 TEST(VerbsTrace, IsTheSameWithCrlfABomBlankLinesOrNoLastNewline) {
   const std::string clean =
       inspection_json(script_from({plain_header + one_request + one_request}));
-  for (const char* form : {"\xEF\xBB\xBF{0}\r\n{1}\r\n{1}\r\n", "\n\r\n {0}\n\n{1} \t\n\n{1}\n\n",
-                           "{0}\n{1}\n{{\"comment\": \"x\"}}\n{1}"}) {
+  for (const char* form :
+       {"\xEF\xBB\xBF{0}\r\n{1}\r\n{1}\r\n", "\n\r\n {0}\n\n{1} \t\n\n{1}\n\n", "{0}\r{1}\r{1}\r",
+        "{0}\n{1}\n{{\"SRC\": 0, \"Dst\": 1, \"Bytes\": \"64 B\"}}",
+        "{0}\n{1}\n{{\"comment\": \"x\"}}\n{1}"}) {
     const std::string text =
         fmt::format(fmt::runtime(form), R"({"weir_trace":1})", R"({"bytes":64,"dst":1,"src":0})");
     EXPECT_EQ(inspection_json(script_from({text})), clean);
@@ -94,6 +96,8 @@ TEST(VerbsTrace, NamesTheFileLineAndCauseOfAMistake) {
            {R"({"src": 0,)", "not valid JSON at the end"},
            {std::string{"{}\0x", 4}, "a zero byte at column 3"},
            {"[1]", "expected an object"},
+           {R"({"bytes": 1, "bytes": 2})", "a field is given twice"},
+           {R"({"src": 0, "SRC": 2})", "src is given twice"},
            {R"({"src": 0, "dst": 1})", "bytes is missing"},
            {R"({"dst": 1, "bytes": 1})", "src is missing"},
            {R"({"src": 0, "qp": 4, "bytes": 1})", "dst is missing"},

@@ -46,6 +46,22 @@ TEST_F(FlowFiles, ConWeaveHasNoPortAndKeysApplyToEveryFlow) {
             std::tuple(Bytes{4000}, 2501ms, Priority{5}, 100));
 }
 
+TEST_F(FlowFiles, LineEndsLetterCaseAndUnitsChangeNothing) {
+  for (const char* text :
+       {"1\n0 1 3 100 4000 0.002\n", "\uFEFF1\r\r0 1 3 100 4 kB 2 ms\r",
+        "\uFEFFNODES 2\r\n\r\nconnections 1\r\n0->1 Size 4kB START 2000 \u00B5s"}) {
+    const ListedFlow flow = load(text).list.flows.at(0);
+    EXPECT_EQ(std::tuple(flow.destination, flow.size, flow.start),
+              std::tuple(HostId{1}, Bytes{4000}, 2ms))
+        << text;
+  }
+}
+
+TEST_F(FlowFiles, TooManyAreRefusedByTheirCount) {
+  EXPECT_THAT(refusal("16777217\n"), HasSubstr("f:1: the count of flows is 16777217, and can be"));
+  EXPECT_THAT(refusal("Connections 16777217\n"), HasSubstr("can be at most 16777216"));
+}
+
 TEST_F(FlowFiles, HpccMistakesAreNamed) {
   EXPECT_THAT(refusal("2\n0 1 3 100 9 2\n"), HasSubstr("it declares 2 flows and holds 1"));
   EXPECT_THAT(refusal("2\n0 1 3 100 9 2\n0 1 3 9 2\n"), HasSubstr("f:3: expected src dst"));
@@ -120,7 +136,7 @@ TEST_F(FlowFiles, MatrixMistakesAreNamed) {
 TEST_F(FlowFiles, SizeDistributionsReadAlikeInEveryForm) {
   for (const char* text :
        {"0 0\n100 0.5\n100 0.5\n300 1\n", "0   0\r\n100\t50\r\n3e2 100.0\r\n\r\n",
-        "0\u00A01 0\n100 1 0.5\n300 1 1"}) {
+        "\uFEFF0 0\r100 B 50\r0.3kB 100", "0\u00A01 0\n100 1 0.5\n300 1 1"}) {
     EXPECT_DOUBLE_EQ(sizes(text).mean(), 0.5 * 50 + 0.5 * 200) << text;
   }
   EXPECT_EQ(refusal_of([] { sizes("0 0\n9 97\n"); }),

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "refusal.hpp"
@@ -49,6 +50,35 @@ TEST_F(TopologyFiles, HpccCountsDecideAndHostsKeepTheirOrder) {
 TEST_F(TopologyFiles, HostsNumberedFromZeroNeedNoMap) {
   EXPECT_THAT(load("3 1 2\n2\n0 2 1Gbps 1us 0\n1 2 1Gbps 1us 0\n").topology.file_numbers,
               ElementsAre());
+}
+
+TEST_F(TopologyFiles, LineEndsLetterCaseAndSpellingsOfUnitsChangeNothing) {
+  for (const char* text : {"2 1 1\r1\r0 1 100 Gb/s 1 \u00B5s 0", "2 1 1\n1\n0 1 100G 1US 0",
+                           "\uFEFFSWITCH 2 \"switch1\"\r\n\r\n[1] \"a\" # 4Xedr\r\nca 1 \"a\""}) {
+    const auto [topology, link] = load(text);
+    EXPECT_THAT(cables(topology), ElementsAre("switch1")) << text;
+    EXPECT_EQ(topology.cables[0].rate, gbps(100)) << text;
+    EXPECT_EQ(topology.cables[0].delay,
+              link == LinkType::roce ? std::optional<Time>{1us} : std::nullopt);
+  }
+}
+
+TEST_F(TopologyFiles, HostsSwitchesAndPortsHaveALargestNumber) {
+  const auto wired = [](unsigned hosts, unsigned switches) {
+    std::string text = fmt::format("{} {} {}\n", hosts + switches, switches, hosts);
+    for (unsigned node = 0; node < switches; ++node) text += fmt::format("{}\n", node);
+    for (unsigned host = 0; host < hosts; ++host) {
+      text += fmt::format("{} {} 1G 1us 0\n", switches + host, host % switches);
+    }
+    return refusal(text);
+  };
+  EXPECT_EQ(wired(128, 1), "accepted");
+  EXPECT_EQ(wired(129, 1), "t: switch0 has 129 ports, and a switch has at most 128");
+  EXPECT_EQ(wired(49152, 400), "t: it has 49152 hosts, and a fabric has at most 49151");
+  EXPECT_THAT(wired(1, 16385), HasSubstr("switches is 16385, and can be at most 16384"));
+  std::string records;
+  for (unsigned node = 0; node < 16385; ++node) records += fmt::format("Switch 1 \"{}\"\n", node);
+  EXPECT_EQ(refusal(records), "t:16385: a topology has at most 16384 switches");
 }
 
 TEST_F(TopologyFiles, HpccMistakesAreNamed) {

@@ -201,7 +201,7 @@ TEST(Scenario, SeedsBeyondTomlsIntegersRoundTrip) {
 
 TEST(Scenario, ByteOrderMarkCrlfAndLetterCaseChangeNothing) {
   const auto saved =
-      "\xEF\xBB\xBF[fabric]\r\nlink = 'InfiniBand'\r\n\r\n[switch]\r\n"
+      "\xEF\xBB\xBF[Fabric]\r\nLINK = 'InfiniBand'\r\n\r\n[switch]\r\n"
       "forwarding = 'Store_And_Forward'\r\n[switch.dscp_map]\r\n[nic]";
   const auto clean = "fabric.link = 'infiniband'\nswitch.forwarding = 'store-and-forward'";
   EXPECT_EQ(scenario_toml(parse_scenario(saved)), scenario_toml(parse_scenario(clean)));
@@ -247,7 +247,7 @@ TEST(Scenario, AnUnknownKeyGivesItsLineAndTheNearestKnownOne) {
   EXPECT_THAT(refusal("[fabric]\n\nhots = 4"),
               AllOf(StartsWith("scenario:3: fabric.hots: unknown"), EndsWith(" fabric.hosts")));
   EXPECT_THAT(refusal("[switch]\nheadroom = 1"), EndsWith(" switch.pfc.headroom"));
-  EXPECT_THAT(refusal("[Fabric]\nMTU = 256"), EndsWith(" fabric.mtu"));
+  EXPECT_THAT(refusal("[Fabric]\nMUT = 256"), EndsWith(" fabric.mtu"));
   EXPECT_THAT(refusal("[[traffic]]\nsise = 1"), EndsWith(" traffic.0.size"));
   EXPECT_THAT(refusal("[[trafic]]\nsize = 1"), EndsWith(" traffic.0.size"));
   EXPECT_THAT(refusal("[swich]"), HasSubstr("unknown key"));
@@ -350,6 +350,41 @@ TEST_F(ScenarioFile, AnExamplesBoundsLapseWhenItIsChangedButAFilesDoNot) {
   EXPECT_TRUE(load_scenario("incast", {.seed = "2"}).expect.bounds.contains("max_fct"));
   write("mine.toml", "expect.max_fct = '1us'");
   EXPECT_TRUE(load_scenario("mine.toml", change).expect.bounds.contains("max_fct"));
+}
+
+TEST_F(ScenarioFile, LineEndsLetterCaseAndUnitsChangeNothingInTomlOrInHpccsConfig) {
+  const auto resolved = [](std::string_view text) {
+    write("s", text);
+    return scenario_toml(load_scenario("s"));
+  };
+  EXPECT_EQ(resolved("\uFEFF[Fabric]\r\rRate = '200 Gb/s'\r[[TRAFFIC]]\rSize = '1 kB'\r"),
+            resolved("fabric.rate = '200Gbps'\n[[traffic]]\nsize = 1000\n"));
+  EXPECT_THAT(resolved("VXLAN.Tenants.Blue.Hosts = [1]"), HasSubstr("[vxlan.tenants.Blue]"));
+  EXPECT_THAT(refusal("[[traffic]]\nop = 'send'\n[[Traffic]]\nsize = 1"),
+              HasSubstr("letter cases"));
+  EXPECT_THAT(refusal("run.seed = 1\nRun.Seed = 2"), HasSubstr("set twice"));
+
+  write("t", "2 1 1\n1\n0 1 100Gbps 1us 0\n");
+  EXPECT_EQ(resolved("\uFEFFtopology_file t\r\n\r\nFlow_File t\r\nrp_timer 0.9 ms\r\n"
+                     "RATE_AI 50 Mb/s\r\nkmin_map 1 100G 0.1 MB\r\n"),
+            resolved("TOPOLOGY_FILE t\nFLOW_FILE t\nRP_TIMER 900\nRATE_AI 50Mb/s\n"
+                     "KMIN_MAP 1 100000000000 100\n"));
+}
+
+TEST_F(ScenarioFile, HasALargestDepthSizeAndNumberOfEntries) {
+  const auto repeated = [](std::string_view text, std::size_t times) {
+    std::string all;
+    while (times-- > 0) all += text;
+    return all;
+  };
+  const std::string deep = ": keys and values nest at most 32 deep";
+  EXPECT_EQ(refusal("\n" + repeated("a.", 100'000) + "a = 1"), "scenario:2" + deep);
+  EXPECT_EQ(refusal("a = " + repeated("[", 33)), "scenario:1" + deep);
+  EXPECT_EQ(refusal("", {"a={" + repeated("a.", 100'000) + "a=1}"}), "--set a" + deep);
+  EXPECT_THAT(refusal(repeated("[[fault]]\n", 50'001)),
+              StartsWith("scenario:50001: fault.50000: a scenario has at most 50000 entries"));
+  write("s", repeated(std::string(1 << 20, '#') + '\n', 17));
+  EXPECT_EQ(refusal_of([] { load_scenario("s"); }), "s:16: a file of this kind has at most 16 MiB");
 }
 
 TEST_F(ScenarioFile, WhatCannotBeReadIsNamed) {

@@ -43,7 +43,7 @@ TEST_F(Validate, ABadTableIsRefusedByFileAndLine) {
   EXPECT_THAT(reading("SZ,BW\n1,\n"), refused("a.csv:2: BW is \"\""));
   EXPECT_THAT(reading("SZ,BW\n1.5,2\n"), refused("whole number"));
   EXPECT_THAT(reading("SZ,BW\n1,2,5\n"), refused("3 fields under 2 columns"));
-  EXPECT_THAT(reading("SZ;BW\n1;2,5\n"), refused("no column \"SZ\""));
+  EXPECT_THAT(reading("SZ|BW\n1|2\n"), refused("no column \"SZ\""));
   EXPECT_THAT(reading("SZ,BW\n"), refused("no rows"));
 }
 

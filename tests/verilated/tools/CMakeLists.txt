@@ -1,0 +1,1 @@
+weir_test(tools SOURCES csv_test.cpp LIBRARIES weir::tools weir_scratch_folder)

@@ -32,8 +32,9 @@ constexpr Timestamp longest_span = std::chrono::nanoseconds{longest_trace}.count
 void check_one_link_type(const CaptureSource& source, std::string_view libpcap_error) {
   if (!libpcap_error.starts_with("an interface has a type")) return;
   cannot_read(source,
-              "its interfaces have different link types, and libpcap reads one to a file. Split "
-              "it, as with: tshark -r IN -Y frame.interface_id==0 -F nsecpcap -w OUT");
+              "its interfaces have different link types, and libpcap reads one to a file. Take "
+              "one out, as for Ethernet with: tshark -r IN -Y frame.interface_id==0 -w - | "
+              "editcap -F nsecpcap -T ether - OUT");
 }
 
 Reader open_reader(const CaptureSource& source, InputStream stream) {

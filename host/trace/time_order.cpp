@@ -16,17 +16,18 @@ QpEnds qp_ends(const Record& record) {
   return {record.source(), record.destination(), record.transport().destination_qp};
 }
 
-/// Whether queue pairs that were active before a step go on after it, on the earlier clock. Neither
-/// one stray stamp nor another sniffer's file, appended, does that.
+/// Whether a queue pair that was active before a step goes on after it, on the earlier clock.
+/// Neither one stray stamp nor another sniffer's file, appended, does that.
 bool clock_was_set_back(std::span<const Record> after, Time previous, Time lead,
                         const std::map<QpEnds, Time>& latest) {
   constexpr std::size_t looked_at = 64;
-  std::size_t behind = 0;
-  for (const Record& record : after.first(std::min(after.size(), looked_at))) {
+  bool goes_on = false;
+  for (std::size_t i = 0; i < std::min(after.size(), looked_at); ++i) {
+    const Record& record = after[i];
     if (previous - record.time <= longest_stamp_delay) return false;
     const auto before = latest.find(qp_ends(record));
-    behind += before != latest.end() && before->second - (record.time + lead) > longest_stamp_delay;
-    if (behind == 2) return true;
+    goes_on |= before != latest.end() && before->second - lead - record.time > longest_stamp_delay;
+    if (goes_on && i > 0) return true;
   }
   return false;
 }

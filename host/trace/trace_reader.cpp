@@ -230,7 +230,7 @@ class TraceParser {
   void parse(std::string_view line, bool ended) {
     // A file system may give zeros for what it had not yet written.
     if (!ended) line = line.substr(0, line.find('\0'));
-    if (line.find_first_not_of(" \t") == std::string_view::npos) return;
+    if (std::ranges::all_of(line, [](char c) { return c == ' ' || c == '\t'; })) return;
     if (const std::size_t zero = line.find('\0'); zero != std::string_view::npos) {
       throw InputError(fmt::format("a zero byte at column {}", zero + 1));
     }

@@ -59,7 +59,8 @@ RC_GTEST_PROP(Codecs, APacketDecodesToItsHeadersAndNoBitOfItsPayloadEscapesTheIc
                             .immediate = pick_field<std::uint32_t>(32)};
   const std::size_t size = 1 + pick_below(4096);
   std::vector<std::uint8_t> frame;
-  seal(encode(envelope, transport, size, frame), frame);
+  const Packet laid_out = encode(envelope, transport, size, frame);
+  seal(laid_out, frame);
 
   const Packet packet = decode(link, frame).value();
   const auto outer = [](const Envelope& e) {

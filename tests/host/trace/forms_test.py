@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import unittest
 import zlib
+from contextlib import closing
 from pathlib import Path
 
 from scapy.contrib.erspan import ERSPAN_II, ERSPAN_III, ERSPAN_PlatformSpecific
@@ -24,7 +25,7 @@ DATE = 1_700_000_000 * 10**9
 MACS = {"src": "02:00:00:00:00:01", "dst": "02:00:00:00:00:02"}
 COLLECTOR = Ether(**MACS) / IP(src="192.0.2.1", dst="192.0.2.2")
 IPV4 = 0x0800
-TYPE_1, TYPE_2 = GRE(proto=0x88BE), GRE(proto=0x88BE, seqnum_present=1) / ERSPAN_II()
+TYPE_1, TYPE_2 = GRE(proto=0x88BE), GRE(proto=0x88BE, seqnum_present=1) / ERSPAN_II(ver=1)
 TYPE_3 = GRE(proto=0x22EB, seqnum_present=1)
 MIRRORS = {
     "ERSPAN I": COLLECTOR / TYPE_1,
@@ -38,7 +39,7 @@ MIRRORS = {
 
 def records_of(path):
     """Times are spread to whole microseconds, which every form of file can hold."""
-    with RawPcapReader(str(path)) as reader:
+    with closing(RawPcapReader(str(path))) as reader:
         return [(DATE + 1000 * (m.sec * 10**9 + m.usec), frame) for frame, m in reader]
 
 
@@ -191,7 +192,7 @@ class Forms(unittest.TestCase):
         self.assertEqual(self.inspected(name)["cut_frames"], long_frames)
 
     def test_a_clock_that_is_set_back_loses_one_gap(self):
-        for place in range(4, len(self.records) - 4, 3):
+        for place in (1, 4, 7, 9, 13, 21):
             before, after = self.records[:place], self.records[place:]
             gap = after[0][0] - before[-1][0]
             closed = self.saved(before + [(time - gap, frame) for time, frame in after], name="a")
@@ -237,7 +238,7 @@ class Forms(unittest.TestCase):
     def test_two_link_types_in_one_file_are_refused_with_advice_that_works(self):
         self.saved(self.records, name="plain")
         self.run_here("mergecap", "-w", "IN", "plain", self.changed(lambda f: f[14:], 101))
-        advice = self.weir("inspect", "IN", status=2).split("as with: ")[1]
+        advice = self.weir("inspect", "IN", status=2).split("Ethernet with: ")[1]
         self.run_here("sh", "-c", advice)
         self.assertEqual(self.requests("OUT"), self.clean)
 

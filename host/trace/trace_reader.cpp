@@ -40,9 +40,20 @@ std::string as_json_string(const std::string& text) {
   throw InputError(fmt::format("expected {}, not {}", what, found));
 }
 
+/// Exports from tables quote every number, and JavaScript quotes those that a double cannot hold.
+std::optional<JsonValue> unquoted_number(const JsonValue& value) {
+  if (!value.is_string()) return std::nullopt;
+  const auto& text = value.get_ref<const std::string&>();
+  if (text.find_first_not_of("0123456789.") != std::string::npos) return std::nullopt;
+  JsonValue number = JsonValue::parse(text, nullptr, false);
+  if (!number.is_number()) return std::nullopt;
+  return std::optional<JsonValue>{std::in_place, std::move(number)};
+}
+
 /// Programs that have only one kind of number write 4096.0 or 1e6.
 std::uint64_t as_whole(const JsonValue& value, std::uint64_t most) {
   if (value.is_number_unsigned() && value.get<std::uint64_t>() <= most) return value;
+  if (const auto number = unquoted_number(value)) return as_whole(*number, most);
   const double real = value.is_number_float() ? value.get<double>() : -1;
   if (real >= 0 && real <= static_cast<double>(most) && real == std::floor(real)) {
     return static_cast<std::uint64_t>(real);
@@ -86,6 +97,7 @@ T as_word(const JsonValue& value) {
 Stamp as_stamp(const JsonValue& value) {
   if (value.is_number_unsigned()) return Stamp{value.get<std::uint64_t>()} * 1000;
   if (value.is_number_integer()) return Stamp{value.get<std::int64_t>()} * 1000;
+  if (const auto number = unquoted_number(value)) return as_stamp(*number);
   if (value.is_string()) return parse_time(as_text(value)).count();
   if (!value.is_number() || std::abs(value.get<double>()) > 1e20) {
     expect_instead("nanoseconds, or a time such as \"3us\"", value);
@@ -416,10 +428,10 @@ class TraceParser {
 }  // namespace
 
 bool holds_verbs_trace(std::FILE* stream) {
-  // A pcapng file begins with four line ends and then a length, which is a multiple of four. So no
-  // character that is one may stand here. All but the brace begin no trace, but are better refused
-  // as text.
-  const int first = first_visible(stream);
+  const int opening = std::ungetc(std::fgetc(stream), stream), first = first_visible(stream);
+  // A pcapng file begins with line ends and then its header's length, whose first byte may be this.
+  if (first == '`') return opening != '\n';
+  // All but the brace begin no trace, but are better refused as text.
   return first == '{' || first == '[' || first == '#' || first == '/';
 }
 

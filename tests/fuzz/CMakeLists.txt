@@ -18,5 +18,6 @@ weir_test(properties SOURCES codecs_test.cpp seeds_test.cpp LIBRARIES weir_fuzz_
 if(WEIR_FUZZ)
   add_executable(weir_fuzz)
   target_link_libraries(weir_fuzz PRIVATE weir_fuzz_targets)
-  target_link_options(weir_fuzz PRIVATE -fsanitize=fuzzer)
+  # The SystemC library wants an sc_main, and no parser calls into it.
+  target_link_options(weir_fuzz PRIVATE -fsanitize=fuzzer LINKER:--defsym=sc_main=main)
 endif()

@@ -77,6 +77,13 @@ TEST(VerbsTrace, TakesValuesAsPeopleAndOtherProgramsWriteThem) {
   EXPECT_TRUE(steps[2].flags.fence && steps[2].flags.inlined == false);
 }
 
+TEST(VerbsTrace, TakesNumbersInQuotes) {
+  const Script script = script_from({R"({"weir_trace": "1", "start": "1700000000000000000"}
+      {"src": "0", "dst": "1", "qp": "7", "bytes": "64", "t": "1700000000000000001"})"});
+  EXPECT_EQ(script.streams.at(0).flows.at(0).qp, 7U);
+  EXPECT_EQ(steps_of(script).at(0).time, 1ns);
+}
+
 TEST(VerbsTrace, IsTheSameWithCrlfABomBlankLinesOrNoLastNewline) {
   const std::string clean =
       inspection_json(script_from({plain_header + one_request + one_request}));

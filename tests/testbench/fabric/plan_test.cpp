@@ -34,6 +34,13 @@ TEST_F(Planning, TheSmallestPresetThatFitsIsChosen) {
   EXPECT_EQ(plan({"fabric.hosts=9"}).hardware().ports, 16U);
 }
 
+TEST_F(Planning, APatternHasALargestNumberOfQueuePairs) {
+  const Words mesh{"fabric.hosts=17", "traffic.0.pattern=uniform", "traffic.0.qps=65536"};
+  EXPECT_THAT(
+      [&] { plan(mesh); },
+      ThrowsMessage<InputError>(HasSubstr(std::to_string(17 * 16 * 65536) + " queue pairs")));
+}
+
 TEST_F(Planning, AVlOfWideCellsNeedsACellForEachBlockOfAFrame) {
   const auto with_cells = [](std::uint64_t cells) {
     // 4096 bytes and the VCRC are 65 blocks.

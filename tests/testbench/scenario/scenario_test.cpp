@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include "scratch_folder.hpp"
 #include "weir/examples/examples.hpp"
 #include "weir/scenario/scenario_file.hpp"
+#include "weir/scenario/source_kind.hpp"
 #include "weir/wire/input_error.hpp"
 
 namespace weir {
@@ -385,6 +387,17 @@ TEST_F(ScenarioFile, HasALargestDepthSizeAndNumberOfEntries) {
               StartsWith("scenario:50001: fault.50000: a scenario has at most 50000 entries"));
   write("s", repeated(std::string(1 << 20, '#') + '\n', 17));
   EXPECT_EQ(refusal_of([] { load_scenario("s"); }), "s:16: a file of this kind has at most 16 MiB");
+}
+
+TEST_F(ScenarioFile, TellingItsKindTakesNothingOutOfAPipe) {
+  int ends[2];
+  ASSERT_EQ(pipe(ends), 0);
+  write("/dev/fd/" + std::to_string(ends[1]), "run.seed = 7");
+  close(ends[1]);
+  const std::string name = "/dev/fd/" + std::to_string(ends[0]);
+  EXPECT_FALSE(is_recording(name));
+  EXPECT_EQ(load_scenario(name).seed, 7U);
+  close(ends[0]);
 }
 
 TEST_F(ScenarioFile, WhatCannotBeReadIsNamed) {

@@ -68,7 +68,9 @@ class Forms(unittest.TestCase):
         self.clean = self.requests(self.saved(self.records))
 
     def run_here(self, *command, status=0, given=None):
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, input=given)
+        done = subprocess.run(
+            command, cwd=self.folder, capture_output=True, input=given, check=False
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stdout if status == 0 else done.stderr.decode()
 

@@ -108,6 +108,15 @@ class Folder(InScratchFolder):
         self.weir("report", self.out)
         self.assertEqual((self.out / "report.html").read_bytes(), page)
 
+    def test_tables_with_semicolons_and_decimal_commas_give_the_same_report(self):
+        self.simulate(*TINY)
+        self.weir("report", self.out)
+        page = (self.out / "report.html").read_bytes()
+        for file in self.out.glob("*.csv"):
+            file.write_text(file.read_text().replace(",", ";").replace(".", ","), newline="\r")
+        self.weir("report", self.out)
+        self.assertEqual((self.out / "report.html").read_bytes(), page)
+
     def test_a_sweeps_columns_may_be_moved_and_added_to(self):
         self.simulate(*TINY, command=("sweep", "--vary", "fabric.delay=3m,9m"))
         self.weir("report", self.out)
@@ -126,7 +135,7 @@ class Folder(InScratchFolder):
         run = self.out / rows_of(self.out / "sweep.csv")[0]["run"]
         for file in [run / "flows.csv", run / "links.csv", *self.out.glob("*.csv")]:
             good = file.read_text()
-            file.write_text(good, newline="\r")
+            file.write_text(good.splitlines()[0])
             self.assertIn(f"{file} has no rows", self.weir("report", file.parent, status=2))
             file.write_text(good + "Total" + "," * good.splitlines()[0].count(",") + "\n")
             last = f"{file}:{len(good.splitlines()) + 1}: "

@@ -6,6 +6,9 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <optional>
+#include <set>
+#include <utility>
 
 #include "weir/verilated/reduction_driver.hpp"
 #include "weir/wire/flow_control.hpp"
@@ -31,11 +34,15 @@ constexpr std::size_t weights_in_word = 16;
 constexpr std::uint64_t heaviest_weight = 15;
 constexpr std::uint64_t locally_administered_mac = 0x02'77'00'00'00'00;
 
+/// What has been read back. It fits every entry of that register, on every port.
+using FittingValues = std::set<std::pair<Register, std::uint64_t>>;
+
 class PortProgrammer {
  public:
   PortProgrammer(RegisterBus& bus, const SwitchSettings& settings,
-                 std::span<const LinkSettings> links, PortId port)
+                 std::span<const LinkSettings> links, PortId port, FittingValues& fitting)
       : bus_(bus),
+        fitting_(fitting),
         settings_(settings),
         links_(links),
         port_(port),
@@ -73,6 +80,7 @@ class PortProgrammer {
   void set(Register target, std::uint64_t value) { set(target, 0, value); }
   void set(Register target, std::size_t at, std::uint64_t value) {
     bus_.write(target, port_, at, value);
+    if (!fitting_.emplace(target, value).second) return;
     bus_.post_read(target, port_, at, [target, value](std::uint64_t held) {
       if (held == value) return;
       throw InputError(
@@ -211,6 +219,7 @@ class PortProgrammer {
   }
 
   RegisterBus& bus_;
+  FittingValues& fitting_;
   const SwitchSettings& settings_;
   std::span<const LinkSettings> links_;
   PortId port_;
@@ -224,17 +233,19 @@ class RouteProgrammer {
   RouteProgrammer(RegisterBus& bus, std::size_t ports)
       : bus_(bus), ports_(ports), ways_(bus.read(Register::route_ways)) {}
 
-  void store(const Route& route) {
-    for (const RouteWrite& write : stage(route))
-      bus_.write(write.target, {}, write.index, write.value);
-    const std::uint64_t way = used_ways_[bus_.read(Register::route_set)]++;
-    if (way == ways_) {
-      throw InputError(fmt::format(
-          "the forwarding table has no room for {}: {} other addresses hash to the same set",
-          route.destination.text(), ways_));
+  // A switch of a large fabric spends more cycles on its table than on a short run. So the sets are
+  // asked for back to back, and what the staging registers already hold is not written again.
+  void store(const std::vector<Route>& routes) {
+    for (const Route& route : routes) {
+      put(key_of(route));
+      bus_.post_read(Register::route_set, {}, 0,
+                     [this, &route](std::uint64_t set) { place(route.destination, set); });
     }
-    bus_.write(Register::route_store, {}, 0, way);
-    way_of_[route.destination.bytes] = way;
+    bus_.drain();
+    for (const Route& route : routes) {
+      put(stage(route));
+      bus_.write(Register::route_store, {}, 0, way_of_.at(route.destination.bytes));
+    }
   }
 
   RouteUpdate update(Time at, const Route& route) const {
@@ -248,12 +259,35 @@ class RouteProgrammer {
   }
 
  private:
-  std::vector<RouteWrite> stage(const Route& route) const {
+  void place(const Address& destination, std::uint64_t set) {
+    const std::uint64_t way = used_ways_[set]++;
+    if (way == ways_) {
+      throw InputError(fmt::format(
+          "the forwarding table has no room for {}: {} other addresses hash to the same set",
+          destination.text(), ways_));
+    }
+    way_of_[destination.bytes] = way;
+  }
+
+  void put(const std::vector<RouteWrite>& writes) {
+    for (const RouteWrite& write : writes) {
+      std::optional<std::uint64_t>& held = staged_[{write.target, write.index}];
+      if (std::exchange(held, write.value) == write.value) continue;
+      bus_.write(write.target, {}, write.index, write.value);
+    }
+  }
+
+  static std::vector<RouteWrite> key_of(const Route& route) {
     std::vector<RouteWrite> writes{{Register::route_key, 0, 0}, {Register::route_key, 1, 0}};
     for (std::size_t i = 0; i < route.destination.bytes.size(); ++i) {
       std::uint64_t& word = writes[1 - i / 8].value;
       word = word << 8 | route.destination.bytes[i];
     }
+    return writes;
+  }
+
+  std::vector<RouteWrite> stage(const Route& route) const {
+    std::vector<RouteWrite> writes = key_of(route);
     const std::size_t first_weights = writes.size();
     for (std::size_t word = 0; word * weights_in_word < ports_; ++word) {
       writes.push_back({Register::route_weights, static_cast<std::uint8_t>(word), 0});
@@ -278,6 +312,7 @@ class RouteProgrammer {
   std::size_t ports_;
   std::uint64_t ways_;
   std::map<std::uint64_t, std::uint64_t> used_ways_;
+  std::map<std::pair<Register, std::size_t>, std::optional<std::uint64_t>> staged_;
   std::map<decltype(Address::bytes), std::uint64_t> way_of_;
 };
 
@@ -317,13 +352,15 @@ Hardware probe(Model& model) {
 std::vector<RouteUpdate> program(RegisterBus& bus, const SwitchSettings& settings,
                                  std::span<const LinkSettings> links) {
   RouteProgrammer routes(bus, links.size());
-  for (const Route& route : settings.routes) routes.store(route);
+  routes.store(settings.routes);
   program_reduction(bus, read_hardware(bus), settings);
   const PathChoice choice = choice_of(settings);
+  FittingValues fitting;
   for (std::size_t port = 0; port < links.size(); ++port) {
-    PortProgrammer(bus, settings, links, static_cast<PortId>(port)).run(choice);
+    PortProgrammer(bus, settings, links, static_cast<PortId>(port), fitting).run(choice);
   }
-  bus.drain();
+  // By the time that this is answered, so are the posted reads, and the last write has acted.
+  bus.read(Register::ready);
   std::vector<RouteUpdate> updates;
   for (const Reroute& reroute : settings.reroutes) {
     for (const Route& route : reroute.routes) updates.push_back(routes.update(reroute.at, route));

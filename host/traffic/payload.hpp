@@ -26,6 +26,9 @@ class Payload {
   std::optional<std::size_t> mismatch(std::uint64_t offset, ByteView bytes) const;
 
  private:
+  /// What the word that holds `offset` is made from.
+  std::uint64_t counter(std::uint64_t offset) const;
+
   std::uint64_t key_;
 };
 

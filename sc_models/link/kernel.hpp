@@ -25,7 +25,10 @@ class Kernel {
   std::unique_ptr<sc_core::sc_simcontext> context_;
 };
 
-inline Time now() { return Time{static_cast<std::int64_t>(sc_core::sc_time_stamp().value())}; }
+// sc_time_stamp() says the same, through a call into the library.
+inline Time now() {
+  return Time{static_cast<std::int64_t>(sc_core::sc_get_curr_simcontext()->time_stamp().value())};
+}
 
 /// Wakes a process at the earliest of the times asked for since it last rang.
 class Alarm {

@@ -32,11 +32,15 @@ std::span<const Extent> Gather::extents() const {
   return {&first_, first_.size != 0 ? 1U : 0U};
 }
 
-bool Gather::registered() const { return std::ranges::all_of(extents(), &Extent::registered); }
+bool Gather::registered() const {
+  return several_.empty() ? first_.registered()
+                          : std::ranges::all_of(several_, &Extent::registered);
+}
 
 Gather Gather::part(std::uint64_t offset, std::uint64_t most) const {
   const std::uint64_t size = std::min(most, size_ - offset);
   if (!held_.empty()) return Gather{{held_.data() + offset, held_.data() + offset + size}};
+  if (several_.empty()) return Gather{first_.part(offset, size)};
   Gather part;
   for (const Extent& extent : extents()) {
     const std::uint64_t skipped = std::min(offset, extent.size);

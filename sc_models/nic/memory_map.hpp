@@ -41,6 +41,7 @@ class Gather {
  public:
   Gather() = default;
   explicit Gather(std::vector<std::uint8_t> held) : held_(std::move(held)), size_(held_.size()) {}
+  explicit Gather(const Extent& extent) : first_(extent), size_(extent.size) {}
   void append(const Extent& extent);
 
   std::uint64_t size() const { return size_; }

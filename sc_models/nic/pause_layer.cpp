@@ -1,6 +1,7 @@
 #include "weir/nic/pause_layer.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace weir {
 namespace {
@@ -44,8 +45,9 @@ void PauseLayer::advance(Time time) {
 Time PauseLayer::next_timer(std::bitset<all_lanes> backlog) const {
   Time next = (announced_ & ~storm_).any() ? next_keepalive() : never;
   if (!pending_.empty()) next = std::min(next, pending_.front().acts);
-  for (std::size_t lane = 0; lane < data_lanes; ++lane) {
-    if (backlog[lane] && paused_until_[lane] > now_) next = std::min(next, paused_until_[lane]);
+  for (auto lanes = backlog.reset(data_lanes).to_ulong(); lanes != 0; lanes &= lanes - 1) {
+    const Time until = paused_until_[std::countr_zero(lanes)];
+    if (until > now_) next = std::min(next, until);
   }
   return next;
 }

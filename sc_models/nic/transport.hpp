@@ -1,6 +1,7 @@
 // What the two halves of a queue pair have in common.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -65,10 +66,12 @@ struct QpContext {
   void tell(QpEvent event) const { tell({.kind = Notice::Kind::qp_event, .event = event}); }
   /// Has `bytes` written from `offset` of `buffer`.
   void write(const Gather& buffer, std::uint64_t offset, ByteView bytes) const {
-    const Gather part = buffer.part(offset, bytes.size());
-    for (const Extent& extent : part.extents()) {
-      nic.host.write(extent, bytes.first(extent.size));
-      bytes = bytes.subspan(extent.size);
+    for (const Extent& extent : buffer.extents()) {
+      const std::uint64_t skipped = std::min(offset, extent.size);
+      offset -= skipped;
+      const Extent part = extent.part(skipped, bytes.size());
+      if (part.size != 0) nic.host.write(part, bytes.first(part.size));
+      bytes = bytes.subspan(part.size);
     }
   }
 };

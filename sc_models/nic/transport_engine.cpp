@@ -279,7 +279,7 @@ void TransportEngine::report_window(const QueuePair& qp) {
 
 void TransportEngine::receive(const Frame& frame, Time time) {
   const std::optional<Packet> packet = decode(link_, frame.bytes);
-  const std::optional<OpcodeInfo> info = packet ? describe(packet->transport.opcode) : std::nullopt;
+  const std::optional<OpcodeInfo>& info = describe(packet ? packet->transport.opcode : Opcode{});
   if (!packet || !info || packet->length > frame.bytes.size() || !icrc_good(*packet, frame.bytes)) {
     ++(receive_trimmed(frame, time) ? context_.counters.trimmed : context_.counters.malformed);
     return;

@@ -29,6 +29,11 @@ std::optional<Lane> ClassMap::lane_of(LinkType link, ByteView frame) const {
     const std::uint8_t vl = frame[0] >> 4;
     return vl == management_vl ? management_lane : data_lane(vl);
   }
+  // This is asked several times a hop, and nearly always of untagged IPv4.
+  if (frame.size() >= ethernet_header_bytes + 2 &&
+      load_field<2>(frame, ethertype_offset) == ethertype::ipv4) {
+    return data_lane(dscp_to_priority[frame[ethernet_header_bytes + 1] >> 2]);
+  }
   const auto header = decode_ethernet(frame);
   if (!header) return std::nullopt;
   const bool has_dscp = header->type == ethertype::ipv4 || header->type == ethertype::ipv6 ||

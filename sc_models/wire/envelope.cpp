@@ -150,8 +150,9 @@ void encode_ipv4(const Envelope& envelope, Span header) {
   header[9] = next_is_udp;
   store_field<4>(header, 12, envelope.source.low_word());
   store_field<4>(header, 16, envelope.destination.low_word());
-  std::uint32_t sum = 0;
-  for (std::size_t i = 0; i < ipv4_bytes; i += 2) sum += load_field<2>(header, i);
+  std::uint64_t sum = 0;
+#pragma GCC unroll 5
+  for (std::size_t i = 0; i < ipv4_bytes; i += 4) sum += load_field<4>(header, i);
   while (sum > 0xFFFF) sum = (sum & 0xFFFF) + (sum >> 16);
   store_field<2>(header, 10, ~sum);
 }

@@ -97,7 +97,7 @@ constexpr auto known_opcodes = [] {
 
 }  // namespace
 
-std::optional<OpcodeInfo> describe(Opcode opcode) { return known_opcodes[index(opcode)]; }
+const std::optional<OpcodeInfo>& describe(Opcode opcode) { return known_opcodes[index(opcode)]; }
 
 std::string name(Opcode opcode) {
   const auto info = describe(opcode);

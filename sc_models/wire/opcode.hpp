@@ -30,7 +30,7 @@ struct OpcodeInfo {
   bool deth, reth, atomic_eth, aeth, atomic_ack_eth, immediate, ieth;
 };
 
-std::optional<OpcodeInfo> describe(Opcode opcode);
+const std::optional<OpcodeInfo>& describe(Opcode opcode);
 /// "RC WRITE First", or "opcode 0x46".
 std::string name(Opcode opcode);
 

@@ -72,7 +72,7 @@ Packet lay_out(const Envelope& envelope, const Transport& transport, std::size_t
   Packet packet{.envelope = envelope, .transport = transport, .payload_size = payload_size};
   place_envelope(packet);
   packet.payload_offset = packet.transport_offset + bth_bytes;
-  if (const auto info = describe(transport.opcode)) {
+  if (const auto& info = describe(transport.opcode)) {
     for_each_extension_field(*info, transport,
                              [&](auto width, auto) { packet.payload_offset += width; });
   }
@@ -91,7 +91,7 @@ void encode_transport(const Transport& transport, std::size_t pad, Span bytes) {
   store_field<3>(bytes, 5, index(transport.destination_qp));
   bytes[8] = transport.ack_request << 7;
   store_field<3>(bytes, 9, transport.psn.value());
-  if (const auto info = describe(transport.opcode)) {
+  if (const auto& info = describe(transport.opcode)) {
     std::size_t offset = bth_bytes;
     for_each_extension_field(*info, transport, [&](auto width, auto value) {
       store_field<width>(bytes, offset, static_cast<std::uint64_t>(value));
@@ -122,13 +122,10 @@ std::array<std::uint8_t, icrc_bytes> icrc(const Packet& packet, ByteView frame) 
   return {byte(0), byte(1), byte(2), byte(3)};
 }
 
-}  // namespace
-
-std::optional<Packet> decode(LinkType link, ByteView frame) {
-  Packet packet;
-  if (!decode_envelope(link, frame, packet)) return std::nullopt;
+bool decode_into(LinkType link, ByteView frame, Packet& packet) {
+  if (!decode_envelope(link, frame, packet)) return false;
   const ByteView bth = frame.subspan(packet.transport_offset);
-  if (bth.size() < bth_bytes) return std::nullopt;
+  if (bth.size() < bth_bytes) return false;
 
   Transport& transport = packet.transport;
   transport.opcode = Opcode{bth[0]};
@@ -142,12 +139,21 @@ std::optional<Packet> decode(LinkType link, ByteView frame) {
 
   packet.payload_offset = packet.transport_offset + bth_bytes;
   std::size_t trailer = icrc_bytes;
-  if (const auto info = describe(transport.opcode)) {
+  if (const auto& info = describe(transport.opcode)) {
     packet.payload_offset += decode_extensions(*info, bth.subspan(bth_bytes), transport);
     trailer += bth[1] >> 4 & 3;
   }
-  if (packet.length < packet.payload_offset + trailer) return std::nullopt;
+  if (packet.length < packet.payload_offset + trailer) return false;
   packet.payload_size = packet.length - packet.payload_offset - trailer;
+  return true;
+}
+
+}  // namespace
+
+std::optional<Packet> decode(LinkType link, ByteView frame) {
+  // It is large, so it is filled in where it is returned.
+  std::optional<Packet> packet{std::in_place};
+  if (!decode_into(link, frame, *packet)) packet.reset();
   return packet;
 }
 
@@ -163,7 +169,7 @@ std::size_t encoded_size(const Envelope& envelope, Opcode opcode, std::size_t pa
 
 Packet encode(const Envelope& envelope, const Transport& transport, std::size_t payload_size,
               std::vector<std::uint8_t>& frame) {
-  const Packet packet = lay_out(envelope, transport, payload_size);
+  Packet packet = lay_out(envelope, transport, payload_size);
   frame.resize(frame_size(packet));
   const Span bytes{frame};
   std::ranges::fill(bytes.first(packet.transport_offset), 0);

@@ -35,6 +35,10 @@ struct Rate {
 
   /// How long `size` takes, rounded up to a picosecond.
   constexpr Time time_for(Bytes size) const {
+    // Any frame fits in 64 bits, where dividing is one instruction and not a call.
+    if (size.count <= INT64_MAX / scale) {
+      return Time{static_cast<std::int64_t>(divide_up(size.count * scale, bits_per_second))};
+    }
     return Time{static_cast<std::int64_t>((__uint128_t{size.count} * scale + bits_per_second - 1) /
                                           bits_per_second)};
   }

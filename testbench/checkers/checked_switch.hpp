@@ -61,9 +61,9 @@ struct CheckedSwitch {
   bool lossless(PortId port, Lane lane) const {
     return lane != management_lane && buffer(port, lane).lossless;
   }
-  /// What a frame takes of a buffer.
+  /// What a frame takes of a buffer. A cell is a power of two of bytes.
   Bytes in_cells(std::size_t size) const {
-    return hardware.beat * divide_up(size, hardware.beat.count);
+    return {(size + hardware.beat.count - 1) & -hardware.beat.count};
   }
   std::int64_t cycles(Time time) const { return time / settings.clock_period; }
 

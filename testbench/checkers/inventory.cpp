@@ -23,9 +23,9 @@ Resident& Inventory::admit(const PinFrame& seen, const Decision& decision) {
   for (; !consumed_.empty() && consumed_.front()->last_beat < certain; consumed_.pop_front()) {
     gone_.push_back(consumed_.front());
   }
-  if (gone_.size() <= remembered) gone_.push_front(&pool_.emplace_back());
-  Resident& packet = *gone_.front();
-  gone_.pop_front();
+  const bool fresh = gone_.size() <= remembered;
+  Resident& packet = fresh ? pool_.emplace_back() : *gone_.front();
+  if (!fresh) gone_.pop_front();
 
   packet.bytes = seen.frame.bytes;
   packet.size = packet.bytes.size();
@@ -60,7 +60,9 @@ void Inventory::enqueue(Resident& packet) {
     auto& packets = queue(output, key_of(packet)).packets;
     auto place = packets.end();
     while (place != packets.begin() && (*std::prev(place))->number > packet.number) --place;
-    packets.insert(place, &packet);
+    if (spare_places_.empty()) spare_places_.emplace_back();
+    spare_places_.front() = &packet;
+    packets.splice(place, spare_places_, spare_places_.begin());
     share(packet, output) += cells;
     waiting_[slot(output, decision.out_lane)] += cells;
     ++packet.owed;
@@ -118,7 +120,7 @@ OrderedQueue& Inventory::queue(PortId output, const OrderedQueue::Key& key) {
   std::vector<OrderedQueue>& queues = outputs_[index(output)];
   const auto found = std::ranges::find(queues, key, &OrderedQueue::key);
   if (found != queues.end()) return *found;
-  return queues.emplace_back(OrderedQueue{key, std::pmr::list<Resident*>{&nodes_}});
+  return queues.emplace_back(OrderedQueue{key, {}});
 }
 
 bool Inventory::unqueue(Resident& packet, PortId output) {
@@ -130,13 +132,10 @@ bool Inventory::unqueue(Resident& packet, PortId output) {
 
     // A packet that leaves is at the front, and one that its input drops is at the back.
     auto& packets = candidate.packets;
-    if (packets.back() == &packet) {
-      packets.pop_back();
-    } else if (const auto at = std::ranges::find(packets, &packet); at != packets.end()) {
-      packets.erase(at);
-    } else {
-      continue;
-    }
+    const auto at =
+        packets.back() == &packet ? std::prev(packets.end()) : std::ranges::find(packets, &packet);
+    if (at == packets.end()) continue;
+    spare_places_.splice(spare_places_.begin(), packets, at);
     if (packets.empty()) {
       if (&candidate != &queues.back()) candidate = std::move(queues.back());
       queues.pop_back();

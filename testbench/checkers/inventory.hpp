@@ -51,7 +51,7 @@ struct OrderedQueue {
 
   Key key;
   /// Oldest first, and never empty.
-  std::pmr::list<Resident*> packets;
+  std::list<Resident*> packets;
 };
 
 class Inventory {
@@ -113,6 +113,8 @@ class Inventory {
   /// Consumed, and kept while their drop may yet be told.
   std::pmr::deque<Resident*> consumed_{&nodes_};
   std::vector<std::vector<OrderedQueue>> outputs_;
+  /// The queues' nodes are used again, so that a packet costs no allocation.
+  std::list<Resident*> spare_places_;
   std::vector<std::array<Resident*, recent_frames>> recent_;
   std::vector<Holding> holdings_;
   std::vector<Bytes> waiting_;

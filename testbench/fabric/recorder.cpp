@@ -25,9 +25,16 @@ constexpr std::size_t longest_cnp = 192;
 // rest.
 std::uint64_t fingerprint(ByteView frame) {
   std::array<std::uint64_t, 4> words{};
-  std::memcpy(words.data(), frame.data(), std::min<std::size_t>(frame.size(), 24));
-  const ByteView end = frame.last(std::min<std::size_t>(frame.size(), 8));
-  std::memcpy(&words[3], end.data(), end.size());
+  const auto take = [&](std::size_t head, std::size_t tail) {
+    std::memcpy(words.data(), frame.data(), head);
+    std::memcpy(&words[3], frame.last(tail).data(), tail);
+  };
+  // Copies of a constant size are a few moves.
+  if (frame.size() >= 24) {
+    take(24, 8);
+  } else {
+    take(frame.size(), std::min<std::size_t>(frame.size(), 8));
+  }
   return hash_of(frame.size(), words[0], words[1], words[2], words[3]);
 }
 

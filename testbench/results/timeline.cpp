@@ -3,6 +3,14 @@
 #include <algorithm>
 
 namespace weir {
+namespace {
+
+void add_to(Track::Bin& bin, Time span, double level, double peak) {
+  bin.sum += level * static_cast<double>(span.count());
+  bin.peak = std::max(bin.peak, peak);
+}
+
+}  // namespace
 
 Time Track::width_for(Time end, Time start) {
   Time width = finest;
@@ -34,8 +42,11 @@ Track::Bin& Track::bin_at(Time time) {
 void Track::reach(Time start, Time end) {
   start_ = std::min(start_, start);
   end_ = std::max(end_, end);
-  const auto held = static_cast<std::int64_t>(bins_.size());
-  if (start >= width_ * first_ && end <= width_ * (first_ + held)) return;
+  if (!bins_.empty() && start >= width_ * first_ &&
+      end <= width_ * (first_ + static_cast<std::int64_t>(most_bins))) {
+    while (width_ * (first_ + std::ssize(bins_)) < end) bins_.emplace_back();
+    return;
+  }
   if (bins_.empty()) first_ = start / width_;
   for (const Time width = width_for(end_, start_); width_ < width; width_ *= 2, first_ /= 2) {
     bins_.insert(bins_.begin(), first_ % 2, {});
@@ -53,12 +64,15 @@ void Track::reach(Time start, Time end) {
 
 void Track::spread(Time from, Time to, double level, double peak) {
   if (to <= from || level == 0) return;
+  const std::int64_t last = first_ + std::ssize(bins_) - 1;
+  if (!bins_.empty() && from >= std::max(start_, width_ * last) && to <= width_ * (last + 1)) {
+    end_ = std::max(end_, to);
+    return add_to(bins_.back(), to - from, level, peak);
+  }
   reach(from, to);
   for (std::int64_t number = from / width_; from < to; ++number) {
     const Time next = std::min(to, (number + 1) * width_);
-    Bin& bin = bins_[number - first_];
-    bin.sum += level * static_cast<double>((next - from).count());
-    bin.peak = std::max(bin.peak, peak);
+    add_to(bins_[number - first_], next - from, level, peak);
     from = next;
   }
 }

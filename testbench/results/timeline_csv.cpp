@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 
 #include "weir/results/formats.hpp"
@@ -20,31 +21,39 @@ struct Interval {
   }
 };
 
+/// Room for a number and the comma or the line's end beside it.
+constexpr std::size_t longest_number = 24;
+
 /// Without trailing zeros. Formatting these as doubles would be a good part of a short run's cost.
-void append_thousandths(std::string& text, std::int64_t count) {
-  text += std::to_string(count / 1000);
+char* put_thousandths(char* at, std::int64_t count) {
+  at = std::to_chars(at, at + longest_number, count / 1000).ptr;
   count %= 1000;
-  if (count != 0) text += '.';
-  for (; count != 0; count = count % 100 * 10) text += static_cast<char>('0' + count / 100);
+  if (count != 0) *at++ = '.';
+  for (; count != 0; count = count % 100 * 10) *at++ = static_cast<char>('0' + count / 100);
+  return at;
 }
 
 /// A row for each bin: its interval, `label`, and `values(interval)`, none of which is negative.
 template <typename Values>
 void write_rows(std::ostream& out, Time start, Time end, const std::string& label,
                 const Values& values) {
+  constexpr std::size_t numbers = 2 + std::tuple_size_v<decltype(values(Interval{}))>;
   const Time width = Track::width_for(end, start);
-  std::string text;
+  std::string text(Track::most_bins * (numbers * longest_number + label.size()), '\0');
+  char* next = text.data();
   for (Interval at{.start = start - start % width}; at.start < end;
        ++at.number, at.start += width) {
     at.width = std::min(width, end - at.start);
-    append_thousandths(text, at.start.count());
-    append_thousandths(text += ',', at.width.count());
-    text += label;
-    for (const double value : values(at))
-      append_thousandths(text += ',', std::llround(1000 * value));
-    text += '\n';
+    next = put_thousandths(next, at.start.count());
+    *next++ = ',';
+    next = std::ranges::copy(label, put_thousandths(next, at.width.count())).out;
+    for (const double value : values(at)) {
+      *next++ = ',';
+      next = put_thousandths(next, value == 0 ? 0 : std::llround(1000 * value));
+    }
+    *next++ = '\n';
   }
-  out << text;
+  out.write(text.data(), next - text.data());
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "weir/telemetry/host_meter.hpp"
 
+#include <bit>
+
 #include "weir/link/kernel.hpp"
 #include "weir/nic/transport.hpp"
 
@@ -52,7 +54,7 @@ void HostMeter::sent(const SentPacket& packet) {
   note_lateness(packet);
   free_at_ = until;
 
-  const std::optional<OpcodeInfo> info = describe(packet.header.opcode);
+  const std::optional<OpcodeInfo>& info = describe(packet.header.opcode);
   if (!info || info->role == Role::cnp) return;
   QueuePairMeter& meter = queue_pairs_[packet.qp];
   if (info->role == Role::request || info->role == Role::read_response) {
@@ -218,6 +220,7 @@ void HostMeter::drop_oldest(QueuePairMeter& meter) {
 }
 
 void HostMeter::blocked(std::bitset<all_lanes> lanes) {
+  ever_blocked_ |= lanes;
   const Time time = now();
   for (std::size_t lane = 0; lane < all_lanes; ++lane) {
     out_.stall(Lane(lane), time, lanes[lane] ? never : time);
@@ -243,7 +246,8 @@ LatencySplit HostMeter::split(const MessageRecord& message) const {
 Reading HostMeter::read(const QueuePairMeter& meter) const {
   Reading reading{.time = now(), .late = late_};
   reading.limited = meter.limiter.read(reading.time);
-  for (std::size_t lane = 0; lane < all_lanes; ++lane) {
+  for (auto lanes = ever_blocked_.to_ulong(); lanes != 0; lanes &= lanes - 1) {
+    const int lane = std::countr_zero(lanes);
     reading.blocked[lane] = out_.stalled(Lane(lane), reading.time);
   }
   return reading;

@@ -110,6 +110,7 @@ class HostMeter final : public NicProbe {
   /// When the wire was last free, and how long each lane had been blocked at the last packet.
   Time free_at_{};
   std::array<Time, all_lanes> blocked_before_{};
+  std::bitset<all_lanes> ever_blocked_;
 };
 
 }  // namespace weir

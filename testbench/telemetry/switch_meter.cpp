@@ -92,7 +92,9 @@ void SwitchMeter::output(PortId port, Lane lane, Time time, Bytes waiting, Time 
   LinkMeter& out = *ports_[index(port)].out;
   out.queue(lane, time, waiting);
   out.stall(lane, time, held_until);
-  cell_ = {std::gcd(cell_.count, waiting.count)};
+  if (cell_ == Bytes{} || waiting.count % cell_.count != 0) {
+    cell_ = {std::gcd(cell_.count, waiting.count)};
+  }
   if (waiting == Bytes{} && index(lane) < data_lanes) abandon_all({port, lane}, time);
 }
 
@@ -113,12 +115,12 @@ void SwitchMeter::finish(Time end) {
 void SwitchMeter::release(const Resident& packet, const PinFrame& leaving) {
   const PortLane input{packet.input, in_lane_of(packet)};
   const PortLane output{leaving.port, packet.decision.out_lane};
-  const std::deque<Unsent>& unsent = queue(output).by_input[input];
+  Ring<Unsent>& unsent = queue(output).by_input[input];
   while (!unsent.empty() && unsent.front().number < packet.number) {
     abandon_oldest(input, output, leaving.last_beat);
   }
   if (!unsent.empty() && unsent.front().number == packet.number) {
-    take_oldest(input, output, leaving.last_beat);
+    take_oldest(unsent, input, output, leaving.last_beat);
   }
 }
 
@@ -130,7 +132,7 @@ void SwitchMeter::abandon_all(PortLane output, Time time) {
 }
 
 void SwitchMeter::abandon_oldest(PortLane input, PortLane output, Time time) {
-  const Unsent packet = take_oldest(input, output, time);
+  const Unsent packet = take_oldest(queue(output).by_input[input], input, output, time);
   const LinkMeter* out = ports_[index(output.first)].out;
   const Time wait = std::max(time - packet.since, Time::zero());
   const Time stall = out->stalled(output.second, time) - packet.earlier_stall;
@@ -138,12 +140,11 @@ void SwitchMeter::abandon_oldest(PortLane input, PortLane output, Time time) {
                 std::clamp(stall, Time::zero(), wait));
 }
 
-SwitchMeter::Unsent SwitchMeter::take_oldest(PortLane input, PortLane output, Time time) {
-  Queue& waiting = queue(output);
-  std::deque<Unsent>& unsent = waiting.by_input[input];
+SwitchMeter::Unsent SwitchMeter::take_oldest(Ring<Unsent>& unsent, PortLane input, PortLane output,
+                                             Time time) {
   const Unsent packet = unsent.front();
   unsent.pop_front();
-  --waiting.packets;
+  --queue(output).packets;
   fills_[index(input.first)][index(input.second)].add(-packet.bytes, cell_, time);
   return packet;
 }

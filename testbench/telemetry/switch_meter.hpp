@@ -1,11 +1,11 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <map>
 #include <vector>
 
 #include "weir/checkers/switch_probe.hpp"
+#include "weir/nic/ring.hpp"
 #include "weir/telemetry/congestion_trees.hpp"
 #include "weir/telemetry/input_fill.hpp"
 #include "weir/telemetry/journeys.hpp"
@@ -40,7 +40,7 @@ class SwitchMeter final : public SwitchProbe {
   };
   struct Queue {
     /// Oldest first.
-    std::map<PortLane, std::deque<Unsent>> by_input;
+    std::map<PortLane, Ring<Unsent>> by_input;
     std::size_t packets = 0;
   };
 
@@ -49,7 +49,7 @@ class SwitchMeter final : public SwitchProbe {
   /// The oldest packet from `input` ends its wait, and was not sent.
   void abandon_oldest(PortLane input, PortLane output, Time time);
   void abandon_all(PortLane output, Time time);
-  Unsent take_oldest(PortLane input, PortLane output, Time time);
+  Unsent take_oldest(Ring<Unsent>& unsent, PortLane input, PortLane output, Time time);
   /// When it would have begun to leave an idle switch.
   Time earliest_start(const Resident& packet, const LinkMeter& out) const;
 

@@ -134,7 +134,8 @@ Outgoing Requester::next_packet() const {
   const std::uint64_t offset = (step.first - work.first) * mtu;
   const bool fetch = is_fetch(request.verb);
 
-  Outgoing packet{.destination = to.address};
+  Outgoing packet;
+  packet.destination = to.address;
   Transport& header = packet.header;
   const bool last = step.end == work.end;
   header.opcode =

@@ -55,7 +55,11 @@ Routes::Route Routes::route_of(const Envelope& envelope) const {
 }
 
 Departure Routes::packet(const Route& route, Qpn from, const QpAddress& to) const {
-  Departure departure{.envelope = route.envelope, .lane = route.lane, .qp = from};
+  // Braces would clear all of it first.
+  Departure departure;
+  departure.envelope = route.envelope;
+  departure.lane = route.lane;
+  departure.qp = from;
   departure.envelope.destination = to.address;
   departure.envelope.udp_source = 0xC000 | (hash_of(from, to.qp) & 0x3FFF);
   if (tunnel_end_) departure.envelope.tunnel = tunnel_end_->tunnel_for(departure.envelope);

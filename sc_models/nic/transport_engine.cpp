@@ -13,7 +13,6 @@ using Half = RateLimiters::Half;
 using Offer = Scheduler::Offer;
 using Sender = Scheduler::Sender;
 
-/// Clear of the management queue pairs, 0 and 1.
 /// More than the headers and ICRC of any packet.
 constexpr std::size_t most_overhead = 192;
 
@@ -31,9 +30,19 @@ Half half_of(const QueuePair& qp, Sender sender) {
   return is_requester(sender) && !qp.requester.repairs() ? Half::requester : Half::responder;
 }
 
+/// Of a requester, requires that it is ready.
+Priority sender_priority(const QueuePair& qp, Sender sender) {
+  return is_requester(sender) ? qp.requester.next_priority() : qp.context.settings.priority;
+}
+
 /// Requires that the sender has something to send.
 bool offers_data(const QueuePair& qp, Sender sender) {
   return is_requester(sender) || qp.responder.next_is_read_data();
+}
+
+/// After a request: it has left nothing to send, no timer and no error, as most do.
+bool only_landed(const QueuePair& qp) {
+  return !qp.responder.ready() && !qp.responder.failed() && !qp.context.reorders();
 }
 
 ByteView network_header(const Packet& packet, ByteView frame) {
@@ -255,9 +264,9 @@ void TransportEngine::reschedule(QueuePair& qp) {
   const auto offer = [&](Sender sender) {
     const bool has_data = is_requester(sender) ? requests : serves;
     if (has_data && !(limiters_ && limiters_->holds(number, half_of(qp, sender)))) {
-      scheduler_.offer(sender, Offer::data, routes_.lane(priority_of(sender)));
+      scheduler_.offer(sender, Offer::data, routes_.lane(sender_priority(qp, sender)));
     } else if (!is_requester(sender) && responds && !serves) {
-      scheduler_.offer(sender, Offer::ack, routes_.lane(priority_of(sender)));
+      scheduler_.offer(sender, Offer::ack, routes_.lane(sender_priority(qp, sender)));
     } else {
       scheduler_.offer(sender, Offer::nothing, {});
     }
@@ -344,7 +353,7 @@ bool TransportEngine::dispatch(Qpn qp, const Incoming& packet, Time time) {
   }
   slot->qp.receive(packet, time);
   if (role != Role::request) follow(slot->qp, header.becn, time);
-  reschedule(slot->qp);
+  if (role != Role::request || limiters_ || !only_landed(slot->qp)) reschedule(slot->qp);
   return true;
 }
 
@@ -418,23 +427,18 @@ void TransportEngine::departed(Qpn qp, std::uint32_t its_epoch) {
   reschedule(queue_pair(qp));
 }
 
-/// Of a requester, requires that it is ready.
-Priority TransportEngine::priority_of(Sender sender) const {
-  const QueuePair& qp = queue_pair(qp_of(sender));
-  return is_requester(sender) ? qp.requester.next_priority() : qp.context.settings.priority;
-}
-
 bool TransportEngine::has_room(Sender sender, const Room& room) const {
-  const Lane lane = routes_.lane(priority_of(sender));
+  const QueuePair& qp = queue_pair(qp_of(sender));
+  const Lane lane = routes_.lane(sender_priority(qp, sender));
   // Usually any packet could go, which saves working out this one's size.
-  return room(lane, queue_pair(qp_of(sender)).context.transport.mtu.count + most_overhead) ||
+  return room(lane, qp.context.transport.mtu.count + most_overhead) ||
          room(lane, next_packet(sender).frame_size());
 }
 
 Departure TransportEngine::next_packet(Sender sender) const {
   const QueuePair& qp = queue_pair(qp_of(sender));
   Outgoing packet = is_requester(sender) ? qp.requester.next_packet() : qp.responder.next_packet();
-  Departure departure = routes_.packet(priority_of(sender), qp.context.number,
+  Departure departure = routes_.packet(sender_priority(qp, sender), qp.context.number,
                                        {packet.destination, packet.header.destination_qp});
   departure.header = packet.header;
   departure.payload = std::move(packet.payload);

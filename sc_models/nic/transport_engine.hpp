@@ -110,7 +110,6 @@ class TransportEngine final : public Verbs {
   void follow(const QueuePair& qp, bool marked, Time time);
   void answer_mark(const congestion::Notification& notification);
 
-  Priority priority_of(Scheduler::Sender sender) const;
   bool has_room(Scheduler::Sender sender, const Room& room) const;
   bool may_start(Scheduler::Sender sender, Time time);
   Departure next_packet(Scheduler::Sender sender) const;

@@ -59,6 +59,15 @@ std::optional<Layout> find_roce(ByteView frame, std::size_t start) {
                 start + *bth, ethernet, start};
 }
 
+/// Untagged RoCEv2 over IPv4 without options, as nearly every Ethernet frame is.
+bool is_plain_roce(ByteView frame) {
+  constexpr std::size_t ip = ethernet_header_bytes, udp = ip + ipv4_bytes;
+  return frame.size() >= udp + 4 && load_field<2>(frame, ethertype_offset) == ethertype::ipv4 &&
+         frame[ip] == 0x45 && frame[ip + 9] == next_is_udp &&
+         (load_field<2>(frame, ip + 6) & fragment_bits) == 0 &&
+         load_field<2>(frame, udp + 2) == roce_port;
+}
+
 /// Where the BTH would be, as soon as the frame has shown that it is RDMA.
 std::optional<Layout> find_layout(LinkType link, ByteView frame) {
   if (link == LinkType::infiniband) {
@@ -66,7 +75,12 @@ std::optional<Layout> find_layout(LinkType link, ByteView frame) {
     const bool global = (frame[1] & 3U) == lnh_global;
     return Layout{Encapsulation::infiniband, 0, lrh_bytes + (global ? grh_bytes : 0)};
   }
-  if (auto plain = find_roce(frame, 0)) return plain;
+  if (is_plain_roce(frame)) {
+    return Layout{Encapsulation::roce_v2_ipv4, ethernet_header_bytes,
+                  ethernet_header_bytes + ipv4_bytes + udp_bytes,
+                  EthernetHeader{.type = ethertype::ipv4}};
+  }
+  if (auto direct = find_roce(frame, 0)) return direct;
   const auto outer = decode_ethernet(frame);
   const auto vxlan = outer ? udp_payload(*outer, frame, vxlan_port) : std::nullopt;
   if (!vxlan || frame.size() < *vxlan + vxlan_bytes || (frame[*vxlan] & vni_is_valid) == 0) {

@@ -39,12 +39,11 @@ void write_rows(std::ostream& out, Time start, Time end, const std::string& labe
                 const Values& values) {
   constexpr std::size_t numbers = 2 + std::tuple_size_v<decltype(values(Interval{}))>;
   const Time width = Track::width_for(end, start);
-  std::string text(Track::most_bins * (numbers * longest_number + label.size()), '\0');
-  char* next = text.data();
+  std::string text, row(numbers * longest_number + label.size(), '\0');
   for (Interval at{.start = start - start % width}; at.start < end;
        ++at.number, at.start += width) {
     at.width = std::min(width, end - at.start);
-    next = put_thousandths(next, at.start.count());
+    char* next = put_thousandths(row.data(), at.start.count());
     *next++ = ',';
     next = std::ranges::copy(label, put_thousandths(next, at.width.count())).out;
     for (const double value : values(at)) {
@@ -52,8 +51,9 @@ void write_rows(std::ostream& out, Time start, Time end, const std::string& labe
       next = put_thousandths(next, value == 0 ? 0 : std::llround(1000 * value));
     }
     *next++ = '\n';
+    text.append(row.data(), next - row.data());
   }
-  out.write(text.data(), next - text.data());
+  out << text;
 }
 
 }  // namespace

@@ -356,5 +356,14 @@ TEST(Address, HostsAreUnicastAndSortByNumber) {
   EXPECT_EQ(host_address(Encapsulation::roce_v2_ipv6, HostId{15}).text(), "fd00::10");
 }
 
+// 80 ps a byte at 100 Gb/s, and 80 / 3 at 300. The arithmetic changes width at 1,152,922 bytes.
+TEST(WireTime, IsRoundedUpToAPicosecondAtAnySize) {
+  for (const std::int64_t size : {1LL, 1'152'921LL, 1'152'922LL, 1LL << 40}) {
+    const Bytes bytes{static_cast<std::uint64_t>(size)};
+    EXPECT_EQ(gbps(100).time_for(bytes).count(), 80 * size);
+    EXPECT_EQ(gbps(300).time_for(bytes).count(), (80 * size + 2) / 3);
+  }
+}
+
 }  // namespace
 }  // namespace weir

@@ -9,6 +9,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(rdma REQUIRED IMPORTED_TARGET libibverbs librdmacm)
+pkg_check_modules(mpi REQUIRED IMPORTED_TARGET ompi-c)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(systemc REQUIRED IMPORTED_TARGET systemc)
 find_file(WEIR_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED

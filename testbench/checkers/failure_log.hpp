@@ -1,7 +1,6 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <cstring>
 #include <vector>
 
 #include "weir/results/failure.hpp"
@@ -13,13 +12,25 @@ class FailureLog {
  public:
   static constexpr unsigned kept_per_check = 4;
 
-  void add(Failure failure) {
-    if (++counts_[failure.check] <= kept_per_check) failures_.push_back(std::move(failure));
+  /// By time and then by place, since parts that run ahead of each other report in no fixed order.
+  static bool before(const Failure& a, const Failure& b) {
+    return a.time != b.time ? a.time < b.time : strverscmp(a.where.c_str(), b.where.c_str()) < 0;
   }
+
+  void add(Failure failure) {
+    failures_.push_back(std::move(failure));
+    auto last = failures_.end();
+    unsigned count = 0;
+    for (auto each = failures_.begin(); each != failures_.end(); ++each) {
+      if (each->check != failures_.back().check) continue;
+      if (count++ == 0 || !before(*each, *last)) last = each;
+    }
+    if (count > kept_per_check) failures_.erase(last);
+  }
+  /// In the order in which they were added.
   const std::vector<Failure>& failures() const { return failures_; }
 
  private:
-  std::map<std::string, unsigned> counts_;
   std::vector<Failure> failures_;
 };
 

@@ -1,20 +1,24 @@
 #include "weir/checkers/latency_histogram.hpp"
 
 #include <algorithm>
-#include <utility>
-#include <vector>
 
 namespace weir {
 
+std::vector<LatencyHistogram::Bin> LatencyHistogram::bins() const {
+  std::vector<Bin> all;
+  all.reserve(counts_.size());
+  for (const auto& [cycles, count] : counts_) all.push_back({clock_period_ * cycles, count});
+  std::ranges::sort(all, {}, &Bin::latency);
+  return all;
+}
+
 std::optional<Spread> LatencyHistogram::spread() const {
   if (samples_ == 0) return std::nullopt;
-  std::vector<std::pair<std::int64_t, std::uint64_t>> bins(counts_.begin(), counts_.end());
-  std::ranges::sort(bins);
-
+  const std::vector<Bin> all = bins();
   const auto at_rank = [&](std::uint64_t rank) {
-    auto bin = bins.begin();
-    for (; rank > bin->second; ++bin) rank -= bin->second;
-    return clock_period_ * bin->first;
+    auto bin = all.begin();
+    for (; rank > bin->count; ++bin) rank -= bin->count;
+    return bin->latency;
   };
   return Spread{.min = at_rank(1),
                 .p50 = at_rank(divide_up(samples_ * 50, 100)),

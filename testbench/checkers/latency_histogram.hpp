@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "weir/results/result.hpp"
 
@@ -13,15 +14,17 @@ class LatencyHistogram {
  public:
   explicit LatencyHistogram(Time clock_period) : clock_period_(clock_period) {}
 
-  void add(Time latency) {
-    ++counts_[latency / clock_period_];
-    ++samples_;
+  struct Bin {
+    Time latency{};
+    std::uint64_t count = 0;
+  };
+
+  void add(Time latency, std::uint64_t count = 1) {
+    counts_[latency / clock_period_] += count;
+    samples_ += count;
   }
-  /// Requires the same clock.
-  void add(const LatencyHistogram& other) {
-    for (const auto& [cycles, count] : other.counts_) counts_[cycles] += count;
-    samples_ += other.samples_;
-  }
+  /// Those that are not empty, in rising order.
+  std::vector<Bin> bins() const;
   /// Nothing without a sample.
   std::optional<Spread> spread() const;
 

@@ -1,6 +1,6 @@
-weir_library(cli SOURCES commands.cpp live_programs.cpp progress_line.cpp
+weir_library(cli SOURCES commands.cpp live_programs.cpp mpi_ranks.cpp progress_line.cpp
              PUBLIC weir::fabric weir::regress weir::validate
-             PRIVATE weir::device weir::examples weir::record weir::synth)
+             PRIVATE weir::device weir::examples weir::record weir::synth PkgConfig::mpi)
 
 add_executable(weir main.cpp report_grammar.cpp sweep_grammar.cpp trial_grammar.cpp)
 add_dependencies(weir weir_drop_ins weir_recorder)

@@ -8,6 +8,7 @@
 #include "weir/cli/live_programs.hpp"
 #include "weir/cli/progress_line.hpp"
 #include "weir/examples/examples.hpp"
+#include "weir/fabric/ranks.hpp"
 #include "weir/fabric/simulate.hpp"
 #include "weir/record/record.hpp"
 #include "weir/results/output_folder.hpp"
@@ -60,19 +61,25 @@ std::string_view description(const Example& example) {
 
 }  // namespace
 
-bool run_command(const RunArguments& arguments, const std::string& program) {
+bool run_command(const RunArguments& arguments, const std::string& program, Ranks* ranks) {
   const Scenario scenario = arguments.scenario
                                 ? load_scenario(*arguments.scenario, arguments.amendments)
                                 : parse_scenario("", arguments.amendments);
-  RunOptions options{.skip_idle = !arguments.no_skip, .warn = warn};
+  RunOptions options{.skip_idle = !arguments.no_skip, .ranks = ranks};
   if (arguments.waves) options.waves = parse_window(*arguments.waves);
   options.waves_of = arguments.waves_of;
-  options.tell = [](const std::string& news) { std::cerr << "weir: " << news << '\n'; };
   std::optional<ExecSettings> programs;
   if (arguments.programs) {
     options.programs = &programs.emplace(prepare_programs(*arguments.programs, arguments.patience));
   }
+  if (ranks != nullptr && ranks->own() != 0) {
+    if (arguments.pcap) options.pcap_folder.emplace();
+    assist(scenario, options);
+    return true;
+  }
 
+  options.warn = warn;
+  options.tell = [](const std::string& news) { std::cerr << "weir: " << news << '\n'; };
   OutputFolder output{arguments.out,
                       scenario,
                       {arguments.pcap, options.waves.has_value(), arguments.scenario.value_or("")}};

@@ -11,6 +11,8 @@
 
 namespace weir {
 
+class Ranks;
+
 struct RunArguments {
   /// A file or an example. Without one, every key has its default.
   std::optional<std::string> scenario;
@@ -32,7 +34,8 @@ struct SynthArguments {
 };
 
 /// `weir run`, `replay` and `exec`; true if every check held. `program` is how weir was called.
-bool run_command(const RunArguments& arguments, const std::string& program);
+/// `ranks` is null for a process alone. Ranks other than 0 write nothing, and give true.
+bool run_command(const RunArguments& arguments, const std::string& program, Ranks* ranks);
 
 /// True if the regression passed.
 bool regress_command(const RegressOptions& options);

@@ -6,6 +6,7 @@
 
 #include "weir/cli/commands.hpp"
 #include "weir/cli/grammar.hpp"
+#include "weir/cli/mpi_ranks.hpp"
 #include "weir/wire/input_error.hpp"
 
 namespace {
@@ -100,7 +101,9 @@ void add_validate_options(CLI::App& command, weir::validation::Options& options)
       ->excludes(out);
 }
 
-int run_command_line(int argc, char** argv) {
+/// `ranks` is null for a process alone.
+int run_command_line(int argc, char** argv, weir::MpiRanks* ranks) {
+  const bool leads = ranks == nullptr || ranks->own() == 0;
   CLI::App app{"weir carries RDMA traffic through a cycle-accurate RTL switch.", "weir"};
   app.set_version_flag("--version", "weir " WEIR_VERSION);
   app.option_defaults()->take_last();
@@ -193,7 +196,7 @@ int run_command_line(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
-    app.exit(help_or_version);
+    if (leads) app.exit(help_or_version);
     return all_held;
   } catch (const CLI::ParseError& error) {
     if (argc > 1 && argv[1][0] != '-' && app.get_subcommands().empty()) {
@@ -209,7 +212,13 @@ int run_command_line(int argc, char** argv) {
     throw weir::InputError('"' + command->remaining().front() + "\" is no option of `weir " +
                            command->get_name() + "`; the " + goes + " after --");
   }
-  if (run || replay || exec) return weir::run_command(arguments, argv[0]) ? all_held : check_failed;
+  if (run || replay || exec) {
+    return weir::run_command(arguments, argv[0], ranks) ? all_held : check_failed;
+  }
+  if (ranks != nullptr) {
+    if (ranks->leave() || !leads) return bad_input;
+    std::cerr << "weir: warning: only run, replay and exec are split, so rank 0 does this alone\n";
+  }
   for (const auto& study : studies) {
     if (*study.app) return study.run() ? all_held : check_failed;
   }
@@ -233,15 +242,25 @@ int run_command_line(int argc, char** argv) {
 }  // namespace
 
 int sc_main(int argc, char** argv) {
+  const std::unique_ptr<weir::MpiRanks> ranks = weir::MpiRanks::join();
+  int status = bad_input;
+  std::optional<std::string> trouble;
   try {
-    return run_command_line(argc, argv);
+    status = run_command_line(argc, argv, ranks.get());
   } catch (const weir::InputError& error) {
-    std::cerr << "weir: " << error.what() << '\n';
+    trouble = error.what();
   } catch (const std::bad_alloc&) {
-    std::cerr << "weir: out of memory\n";
+    trouble = "out of memory";
   } catch (const std::exception& error) {
-    std::cerr << "weir: internal error: " << error.what() << '\n';
+    trouble = std::string{"internal error: "} + error.what();
   }
+  if (ranks) {
+    trouble = ranks->leave(trouble);
+    // mpirun would end rank 0 before it had spoken, if another rank gave a bad status.
+    if (ranks->own() != 0) return all_held;
+  }
+  if (!trouble) return status;
+  std::cerr << "weir: " << *trouble << '\n';
   return bad_input;
 }
 

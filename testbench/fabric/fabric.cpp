@@ -18,8 +18,11 @@ Fabric::Fabric(Plan plan, const RunOptions& options)
       warn_(options.warn),
       recorder_(log_, faults_, telemetry_, plan_.scenario.window, options.scratch_folder),
       network_(plan_, options, log_, faults_, telemetry_) {
-  for (Link& link : network_.links()) {
-    if (options.pcap_folder) recorder_.capture(link, *options.pcap_folder / (link.name + ".pcap"));
+  for (std::uint32_t number = 0; options.pcap_folder && number < plan_.links.size(); ++number) {
+    const Link& link = network_.links()[number];
+    CaptureWriter& writer =
+        recorder_.capture(*options.pcap_folder / (link.name + ".pcap"), link.settings().type);
+    network_.capture(CableId{number}, std::bind_front(&CaptureWriter::write, &writer));
   }
   add_hosts();
   if (plan_.scenario.node.present()) add_nodes();
@@ -152,7 +155,7 @@ bool Fabric::stalled_for_good() const {
 }
 
 Time Fabric::last_movement() const {
-  Time last = network_.last_movement();
+  Time last = network_.state().last_movement;
   for (const auto& host : hosts_) last = std::max(last, host->last_release());
   return last;
 }
@@ -164,7 +167,7 @@ bool Fabric::done() const {
 }
 
 bool Fabric::quiet() const {
-  return !carries_packets() && network_.credits_home() &&
+  return !carries_packets() && network_.state().credits_home &&
          std::all_of(hosts_.begin(), hosts_.end(), [](const auto& host) { return host->quiet(); });
 }
 
@@ -189,7 +192,7 @@ void Fabric::rest_until(Time time) {
   for (const auto& host : hosts_) host->rest_until(time);
 }
 
-std::vector<std::string> Fabric::waiting_for() const {
+std::vector<std::string> Fabric::waiting_for() {
   std::vector<std::string> lines = faults_.in_force();
   for (std::string& line : network_.waiting_for()) lines.push_back(std::move(line));
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
@@ -248,6 +251,7 @@ Result Fabric::finish(bool complete) {
   for (const Nic* nic : nics_) result.retransmits += nic->counters().retransmits;
   result.replays = replay_reports();
   result.failures = log_.failures();
+  std::stable_sort(result.failures.begin(), result.failures.end(), FailureLog::before);
   result.faults = faults_.reports();
   for (const auto& workload : workloads_) {
     for (Note& note : workload->notes()) result.notes.push_back(std::move(note));

@@ -27,16 +27,14 @@ class Fabric {
   Link& link(HostId host) { return network_.links()[index(host)]; }
   const FaultInjector& faults() const { return faults_; }
   FailureLog& log() { return log_; }
-  /// No part runs ahead beyond `limit`.
-  void run_until(Time time, Time limit) {
-    network_.stop_before(limit);
-    kernel_.run_until(std::min(time, limit));
-  }
+  /// No part runs ahead beyond `time`, so what is found then does not depend on how they took
+  /// turns.
+  void run_until(Time time) { network_.run_until(kernel_, time); }
 
   Progress progress() const;
   /// Looks at any live programs, and gives the verdict if they cannot go on.
   std::optional<Verdict> review_programs(bool quiet);
-  bool halted() const { return network_.halted(); }
+  bool halted() const { return network_.state().halted; }
   /// Every message has completed, every program has exited, and no packet is on its way.
   bool done() const;
   /// Nothing will happen before `next_timer` but keep-alives.
@@ -49,17 +47,17 @@ class Fabric {
 
   /// Frames that the cables have lost or corrupted.
   std::uint64_t link_losses() const { return network_.link_losses(); }
-  bool holds_packets() const { return network_.holds_packets(); }
-  bool cables_carry_packets() const { return network_.cables_carry_packets(); }
+  bool holds_packets() const { return network_.state().holds_packets; }
+  bool cables_carry_packets() const { return network_.state().cables_carry_packets; }
   /// A host holds packets that it will never take.
   bool stalled_for_good() const;
   Time last_movement() const;
   /// Who waits for whom, a line each.
-  std::vector<std::string> waiting_for() const;
-  std::vector<Note> deadlock_cycle() const { return network_.deadlock_cycle(); }
+  std::vector<std::string> waiting_for();
 
   /// Ends the run. The end-of-run checks are made only if `complete`.
   Result finish(bool complete);
+  std::vector<Note> deadlock_cycle() const { return network_.deadlock_cycle(); }
 
  private:
   void add_hosts();

@@ -34,9 +34,9 @@ Fate judge_in_transit(LinkFaults& faults, FaultDirection direction, const Flight
   return fate == Fate::intact || fate == Fate::lost_uncounted ? Fate::intact : Fate::corrupted;
 }
 
-void attach_channel(Channel& channel, LinkFaults& faults, FaultDirection direction,
+void attach_channel(Channel& channel, LinkFaults& faults, FaultDirection direction, bool inner,
                     FaultInjector::End from, FaultInjector::End to) {
-  const bool sound = faults.entries().empty(), inner = from.checker && to.checker;
+  const bool sound = faults.entries().empty();
   if (sound && !inner) return;
   channel.set_fault([=, &faults, &link = channel.settings()](Flight& flight) {
     Fate fate = Fate::intact;
@@ -70,8 +70,9 @@ FaultInjector::FaultInjector(const Plan& plan) : faults_(plan.faults), hosts_(pl
 
 void FaultInjector::attach(CableId cable, Link& link, End upper, End lower) {
   LinkFaults& faults = links_[index(cable)];
-  attach_channel(link.up, faults, FaultDirection::to_switch, lower, upper);
-  attach_channel(link.down, faults, FaultDirection::to_host, upper, lower);
+  const bool inner = index(cable) >= hosts_;
+  attach_channel(link.up, faults, FaultDirection::to_switch, inner, lower, upper);
+  attach_channel(link.down, faults, FaultDirection::to_host, inner, upper, lower);
 }
 
 void FaultInjector::attach(HostId host, Endpoint& endpoint) {

@@ -18,7 +18,7 @@ class FaultInjector {
  public:
   explicit FaultInjector(const Plan& plan);
 
-  /// A switch's port; with no checker, a host.
+  /// A switch's port; with no checker, a host or another rank's switch.
   struct End {
     SwitchChecker* checker = nullptr;
     PortId port{};

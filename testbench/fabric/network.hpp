@@ -1,65 +1,68 @@
 #pragma once
 
+#include <ctime>
 #include <deque>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "weir/checkers/switch_checker.hpp"
-#include "weir/fabric/plan.hpp"
-#include "weir/fabric/simulate.hpp"
-#include "weir/verilated/switch.hpp"
+#include "weir/fabric/section.hpp"
 
 namespace weir {
 
-class FaultInjector;
-class Telemetry;
+/// What is asked of the switches and cables at the end of each window.
+struct NetworkState {
+  bool halted = false, holds_packets = false, cables_carry_packets = false, credits_home = true;
+  Time last_movement{};
+};
 
 /// A plan's links and switches, each switch with its own checks. The hosts' ends are left open.
+///
+/// It is rank 0's, and has the other ranks do the same for their sections.
 class Network {
  public:
-  /// Takes the plan's models. All the arguments but `options` must outlive it.
+  /// Takes the plan's models. All the arguments but `options` must outlive it, and so must the
+  /// options' ranks.
   Network(Plan& plan, const RunOptions& options, FailureLog& log, FaultInjector& faults,
           Telemetry& telemetry);
 
-  std::deque<Link>& links() { return links_; }
-  /// Brings all links up before time zero. Both lists of frames are by host.
-  std::vector<std::vector<Frame>> train(const std::vector<std::vector<Frame>>& from_hosts);
-
-  /// As a `Switch` has them.
-  void stop_before(Time time);
+  std::deque<Link>& links() { return section_.links(); }
+  /// As a `NetworkSection` has them.
+  void capture(CableId cable, FrameSink sink) { section_.capture(cable, std::move(sink)); }
+  std::vector<std::vector<Frame>> train(const std::vector<std::vector<Frame>>& from_hosts) {
+    return section_.train(from_hosts);
+  }
+  void run_until(Kernel& kernel, Time time);
+  /// As a `Switch` has it.
   void rest_until(Time time);
-  bool halted() const;
 
-  bool holds_packets() const;
-  bool cables_carry_packets() const;
-  bool credits_home() const;
-  Time last_movement() const;
+  /// As of the last `run_until`.
+  const NetworkState& state() const { return state_; }
   /// Frames that the cables have lost or corrupted.
   std::uint64_t link_losses() const;
   /// Who waits for whom, a line each.
-  std::vector<std::string> waiting_for() const;
+  std::vector<std::string> waiting_for();
 
-  /// The buffers that block each other in a circle, if any do.
+  /// Adds the switches' figures, and the other ranks' failures and CPU time; those ranks then end.
+  /// The end-of-run checks are made only if `complete`.
+  void finish(bool complete, Result& result);
+  /// After a `finish` that was not complete: the buffers that block each other in a circle, if any.
   std::vector<Note> deadlock_cycle() const;
 
-  /// Adds the switches' figures. The end-of-run checks are made only if `complete`.
-  void finish(bool complete, Result& result);
-
  private:
-  struct Node {
-    std::unique_ptr<SwitchChecker> checker;
-    std::unique_ptr<Switch> device;
-  };
+  Parcel& answer_of(std::size_t node);
+  void add_switch_report(std::size_t node, LatencyHistogram& latencies, Result& result);
 
-  void add_switch(SwitchId node, const ClockOptions& clock, FailureLog& log, Telemetry& telemetry);
-  Bytes peer_buffer(SwitchPort at) const;
-
-  Plan& plan_;
-  const Topology& topology_;
-  FaultInjector& faults_;
-  std::deque<Link> links_;
-  std::vector<Node> nodes_;
+  const Plan& plan_;
+  FailureLog& log_;
+  Ranks alone_;
+  Ranks& ranks_;
+  NetworkSection section_;
+  NetworkState state_;
+  /// By switch.
+  std::vector<std::vector<Backlog>> backlogs_;
 };
+
+/// What the other ranks do while rank 0 has its `Network`. Their CPU time counts from `start`.
+void serve_network(Plan plan, const RunOptions& options, std::clock_t start);
 
 }  // namespace weir

@@ -17,11 +17,13 @@ namespace weir {
 
 struct SwitchPlan {
   Hardware hardware;
-  /// Not yet programmed.
+  /// Not yet programmed. Only the first switch of each hardware has one; `make` makes the others',
+  /// in the process that runs them.
   std::unique_ptr<Model> model;
   /// By port.
   std::vector<LinkSettings> links;
   SwitchSettings switch_settings;
+  ModelFactory make = nullptr;
 };
 
 struct Plan {

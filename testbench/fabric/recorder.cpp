@@ -53,13 +53,8 @@ void Recorder::watch(Link& link, HostId host) {
   });
 }
 
-void Recorder::capture(Link& link, const std::filesystem::path& file) {
-  CaptureWriter& writer =
-      *captures_.emplace_back(std::make_unique<CaptureWriter>(file, link.settings().type));
-  link.up.on_send([&writer](const Flight& flight) { writer.write(flight.start, flight.frame); });
-  link.down.on_delivery([&writer](const Flight& flight) {
-    if (!flight.frame.errored) writer.write(flight.arrival, flight.frame);
-  });
+CaptureWriter& Recorder::capture(const std::filesystem::path& file, LinkType link) {
+  return *captures_.emplace_back(std::make_unique<CaptureWriter>(file, link));
 }
 
 void Recorder::delivered(HostId host, LinkType link, const Flight& flight) {

@@ -27,8 +27,8 @@ class Recorder final : public WorkloadObserver {
         messages_(std::move(scratch)) {}
 
   void watch(Link& link, HostId host);
-  /// Writes both directions of `link` to a file, as its host sees them.
-  void capture(Link& link, const std::filesystem::path& file);
+  /// Opens a file, which `finish` closes.
+  CaptureWriter& capture(const std::filesystem::path& file, LinkType link);
 
   void posted(Bytes size) override;
   void completed(const MessageRecord& message) override;

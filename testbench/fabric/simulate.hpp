@@ -12,6 +12,7 @@
 
 namespace weir {
 
+class Ranks;
 struct ExecSettings;
 
 struct Progress {
@@ -39,10 +40,16 @@ struct RunOptions {
   std::function<void(const Progress&)> progress;
   /// Live programs to run beside the scenario's traffic.
   const ExecSettings* programs = nullptr;
+  /// The processes to split the switches over. Rank 0 calls `simulate`, and the others `assist`.
+  Ranks* ranks = nullptr;
 };
 
 /// Builds the fabric, runs it to the end with every checker on, and judges it. Throws InputError if
 /// a trace cannot be replayed or the settings contradict each other or the hardware.
 Result simulate(const Scenario& scenario, const RunOptions& options = {});
+
+/// Runs this rank's switches for rank 0, which must have the same scenario and options. It writes
+/// no file.
+void assist(const Scenario& scenario, const RunOptions& options);
 
 }  // namespace weir

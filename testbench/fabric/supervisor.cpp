@@ -87,7 +87,7 @@ class Supervisor {
   Verdict run_to_end() {
     for (bool done = false;;) {
       // Once the work is done, credits may come home after the limit.
-      fabric_.run_until((now() / window_ + 1) * window_, done ? never : limit_);
+      fabric_.run_until(std::min((now() / window_ + 1) * window_, done ? never : limit_));
       if (options_.progress) options_.progress(fabric_.progress());
       if (fabric_.halted()) return Verdict::fail;
 
@@ -177,7 +177,7 @@ class Supervisor {
     const Time resume = (next / window_ - 1) * window_;
     if (options_.skip_idle && resume > now()) {
       if (fabric_.plan().common.link == LinkType::infiniband) fabric_.rest_until(resume);
-      fabric_.run_until(resume, limit);
+      fabric_.run_until(resume);
     }
     last_quiet_ = now();
   }

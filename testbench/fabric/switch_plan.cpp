@@ -204,8 +204,10 @@ void choose_hardware(Plan& plan, const Warn& tell) {
   const SourceFiles own_rtl = own_rtl_of(plan.scenario.switches.hardware);
   for (const SwitchNode& node : plan.topology.switches) {
     SwitchPlan& own = plan.switches.emplace_back();
-    own.model = find_hardware(request_for(plan, node, own_rtl), tell)();
-    own.hardware = probe(*own.model);
+    own.make = find_hardware(request_for(plan, node, own_rtl), tell);
+    const SwitchPlan& first = *std::ranges::find(plan.switches, own.make, &SwitchPlan::make);
+    if (&first == &own) own.model = own.make();
+    own.hardware = own.model ? probe(*own.model) : first.hardware;
   }
   SwitchSection& section = plan.scenario.switches;
   const Hardware& hardware = plan.hardware();

@@ -100,7 +100,9 @@ struct Result {
   bool stopped = false;
   /// The last delivery or completion, or when the run was stopped.
   Time sim_time{};
+  /// Of all ranks together.
   double cpu_seconds = 0;
+  unsigned ranks = 1;
   std::uint64_t rtl_cycles = 0;
 
   /// Only those with `Status::success` count in totals.

@@ -224,7 +224,7 @@ std::string result_json(const Result& result) {
             {"sim_time_ns", nanoseconds(result.sim_time)},
             {"cpu_s", result.cpu_seconds},
             {"rtl_cycles", result.rtl_cycles},
-            {"ranks", 1},
+            {"ranks", result.ranks},
             {"messages", sum.messages},
             {"bytes", sum.bytes.count},
             {"packets", result.packets},

@@ -317,8 +317,10 @@ std::string lane_row(const Result& result, std::size_t lane) {
 }
 
 std::string speed_text(const Result& result) {
-  std::string text = fmt::format("{} in {:.2f} s of CPU; {} evaluated", pretty(result.sim_time),
-                                 result.cpu_seconds, counted(result.rtl_cycles, "RTL cycle"));
+  const std::string ranks = result.ranks > 1 ? fmt::format(" on {} ranks", result.ranks) : "";
+  std::string text =
+      fmt::format("{} in {:.2f} s of CPU{}; {} evaluated", pretty(result.sim_time),
+                  result.cpu_seconds, ranks, counted(result.rtl_cycles, "RTL cycle"));
   if (result.cpu_seconds > 0) {
     text += fmt::format(", {:.0f}k a second",
                         static_cast<double>(result.rtl_cycles) / result.cpu_seconds / 1e3);

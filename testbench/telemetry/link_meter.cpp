@@ -45,6 +45,7 @@ void LinkMeter::stall(Lane lane, Time time, Time until) {
   LaneMeter& meter = lanes_[index(lane)];
   if (until <= time && !meter.stall.runs_at(time)) return;
   if (until > time && meter.stall.runs_at(time)) return meter.stall.extend(until);
+  if (until > time) meter.first_stall = std::min(meter.first_stall, time);
   restart_stall(meter, time, until);
 }
 

@@ -71,7 +71,10 @@ class LinkMeter {
   /// A packet began to leave at `time`, so whatever was said since, the lane was not stalled.
   void moved(Lane lane, Time time);
   Time stalled(Lane lane, Time now) const { return lanes_[index(lane)].stall.read(now); }
-  bool has_stalled(Lane lane) const { return stalled(lane, never) != Time::zero(); }
+  /// As far as its receiver can know at `time`. The sender may have been simulated further, or not.
+  bool has_stalled(Lane lane, Time time) const {
+    return lanes_[index(lane)].first_stall < time - settings_.delay;
+  }
   /// A packet lay at the receiver for that long.
   void waited(Time from, Time to);
 
@@ -85,6 +88,7 @@ class LinkMeter {
   struct LaneMeter {
     LinkTracks tracks;
     Stopwatch stall;
+    Time first_stall = never;
     Bytes depth;
     Time depth_since{};
     Time window_start{}, window_use{};

@@ -77,7 +77,8 @@ void SwitchMeter::forwarded(const Resident& packet, const PinFrame& leaving, boo
   const Time wait = std::max(leaving.first_beat - earliest, Time::zero());
   const Time stall = std::clamp(out.stalled(lane, leaving.first_beat) - journey->earlier_stall,
                                 Time::zero(), wait);
-  if (const Lane in_lane = in_lane_of(packet); in.has_stalled(in_lane) || stall != Time::zero()) {
+  if (const Lane in_lane = in_lane_of(packet);
+      in.has_stalled(in_lane, leaving.last_beat) || stall != Time::zero()) {
     trees_.waited({&in, in_lane}, {&out, lane}, wait, stall);
     trees_.crossed({&in, in_lane}, {&out, lane}, packet.bytes);
   }

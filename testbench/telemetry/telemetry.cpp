@@ -10,6 +10,10 @@
 
 namespace weir {
 
+std::optional<Lane> metered_lane(LinkType link, const ClassMap& classes, const Frame& frame) {
+  return is_link_control(link, frame) ? std::nullopt : classes.lane_of(link, frame.bytes);
+}
+
 struct Telemetry::Meters {
   Journeys journeys;
   Activity activity;
@@ -24,17 +28,18 @@ Telemetry::Telemetry() : meters_(std::make_unique<Meters>()) {}
 
 Telemetry::~Telemetry() = default;
 
-void Telemetry::watch(Channel& channel, std::string from, std::string to, const ClassMap& classes) {
+LinkMeter& Telemetry::add_link(const Channel& channel, std::string from, std::string to) {
   LinkMeter& meter =
       meters_->links.emplace_back(std::move(from), std::move(to), channel.settings());
   meters_->by_channel[&channel] = &meter;
+  return meter;
+}
+
+void Telemetry::watch(Channel& channel, std::string from, std::string to, const ClassMap& classes) {
+  LinkMeter& meter = add_link(channel, std::move(from), std::move(to));
   channel.on_send([&channel, &meter, classes](const Flight& flight) {
-    const LinkType type = channel.settings().type;
-    // Link control is in no class, and idle skipping leaves out keep-alives.
-    const std::optional<Lane> lane = is_link_control(type, flight.frame)
-                                         ? std::nullopt
-                                         : classes.lane_of(type, flight.frame.bytes);
-    meter.carried(lane, flight.start, channel.free_at());
+    meter.carried(metered_lane(channel.settings().type, classes, flight.frame), flight.start,
+                  channel.free_at());
   });
 }
 

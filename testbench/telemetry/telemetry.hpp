@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,11 @@
 
 namespace weir {
 
+class LinkMeter;
+
+/// The lane that a frame counts in. Link control is in none, as skipping leaves out keep-alives.
+std::optional<Lane> metered_lane(LinkType link, const ClassMap& classes, const Frame& frame);
+
 /// Measures a fabric from its cables, its switches' pins and its NICs' probes, and changes nothing.
 class Telemetry {
  public:
@@ -18,6 +24,8 @@ class Telemetry {
   ~Telemetry();
 
   void watch(Channel& channel, std::string from, std::string to, const ClassMap& classes);
+  /// In place of `watch`, for a channel whose sender is elsewhere: the caller tells of its frames.
+  LinkMeter& add_link(const Channel& channel, std::string from, std::string to);
   /// Hosts are added in order, once their links are watched. What is returned lasts as long as this
   /// does.
   NicProbe& add_host(const Socket& socket);

@@ -252,6 +252,7 @@ Result Fabric::finish(bool complete) {
   result.replays = replay_reports();
   result.failures = log_.failures();
   std::stable_sort(result.failures.begin(), result.failures.end(), FailureLog::before);
+  for (Failure& failure : result.failures) faults_.spell_out(failure);
   result.faults = faults_.reports();
   for (const auto& workload : workloads_) {
     for (Note& note : workload->notes()) result.notes.push_back(std::move(note));

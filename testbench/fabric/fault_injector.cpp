@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "weir/fabric/topology_plan.hpp"
 #include "weir/results/fault_text.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 /// Keeps the faults' streams apart from the workloads'.
 constexpr std::uint64_t fault_stream = 0xFA17;
+constexpr std::string_view fault_mention = "; fault ";
 
 /// Bit errors do so by corrupting every credit update.
 bool can_block(FaultKind kind) {
@@ -125,15 +127,28 @@ std::vector<std::string> FaultInjector::in_force() const {
   return lines;
 }
 
-std::string FaultInjector::recent_line(std::size_t number, Time since) const {
-  const LinkFaults::Entry& entry = *entries_[number];
-  return entry.effect.first <= now() && entry.settings.until > since ? "; " + line(number) : "";
+std::string FaultInjector::mention(std::size_t number, Time since) const {
+  return faults_[number].settings.until > since ? fmt::format("{}{}", fault_mention, number) : "";
+}
+
+void FaultInjector::spell_out(Failure& failure) const {
+  std::string& message = failure.message;
+  std::string lines;
+  for (std::size_t at = 0; (at = message.rfind(fault_mention)) != std::string::npos;) {
+    std::size_t number = faults_.size();
+    const char* const end = message.data() + message.size();
+    if (std::from_chars(&message[at + fault_mention.size()], end, number).ptr != end) break;
+    if (number >= faults_.size()) break;
+    if (entries_[number]->effect.first <= failure.time) lines.insert(0, "; " + line(number));
+    message.resize(at);
+  }
+  message += lines;
 }
 
 std::string FaultInjector::history(CableId cable, Time since) const {
   std::string text;
   for (std::size_t number = 0; number < faults_.size(); ++number) {
-    if (cables_[number] == cable) text += recent_line(number, since);
+    if (cables_[number] == cable) text += mention(number, since);
   }
   return text;
 }
@@ -145,7 +160,7 @@ std::string FaultInjector::history(HostId host, Time since) const {
 std::string FaultInjector::history_between_switches(Time since) const {
   std::string text;
   for (std::size_t number = 0; number < faults_.size(); ++number) {
-    if (joins_switches(number)) text += recent_line(number, since);
+    if (joins_switches(number)) text += mention(number, since);
   }
   return text;
 }

@@ -36,11 +36,14 @@ class FaultInjector {
 
   /// A line for each fault that has taken effect and is not over.
   std::vector<std::string> in_force() const;
-  /// "; fault 0, …" for each fault of this link that has taken effect and lasted beyond `since`, to
-  /// end a failure's message with.
+  /// "; fault 0" for each fault of this link that lasts beyond `since`, to end a failure's message
+  /// with.
   std::string history(CableId cable, Time since) const;
   std::string history(HostId host, Time since) const;
   std::string history_between_switches(Time since) const;
+  /// Adds what each of those did, and strikes out those that had done nothing by then. That waits
+  /// for the end of the run, as the two ends of a link are not simulated in step.
+  void spell_out(Failure& failure) const;
 
   std::vector<FaultReport> reports() const;
   /// Fails a host's link that has lost packets and never comes up, which unreliable traffic hides.
@@ -50,7 +53,7 @@ class FaultInjector {
 
  private:
   bool joins_switches(std::size_t number) const { return index(cables_[number]) >= hosts_; }
-  std::string recent_line(std::size_t number, Time since) const;
+  std::string mention(std::size_t number, Time since) const;
   FaultReport report(std::size_t number) const;
   std::string line(std::size_t number) const;
 

@@ -26,3 +26,8 @@ weir_test(collective_runs SOURCES collectives_test.cpp LIBRARIES weir::fabric)
 
 weir_test(load SOURCES load_test.cpp
           LIBRARIES weir::fabric weir_scratch_folder nlohmann_json::nlohmann_json)
+
+weir_test(ranks SOURCES ranks_test.cpp
+          LIBRARIES weir_scratch_folder fmt::fmt nlohmann_json::nlohmann_json)
+target_compile_definitions(ranks_test PRIVATE WEIR_PROGRAM="$<TARGET_FILE:weir>")
+add_dependencies(ranks_test weir)

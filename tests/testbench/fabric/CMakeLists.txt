@@ -1,1 +1,1 @@
-weir_test(fabric SOURCES plan_test.cpp LIBRARIES weir::fabric)
+weir_test(fabric SOURCES placement_test.cpp plan_test.cpp LIBRARIES weir::fabric)

@@ -12,9 +12,11 @@ class FailureLog {
  public:
   static constexpr unsigned kept_per_check = 4;
 
-  /// By time and then by place, since parts that run ahead of each other report in no fixed order.
+  /// By time and then by switch or host, since those run ahead of each other and report in no fixed
+  /// order.
   static bool before(const Failure& a, const Failure& b) {
-    return a.time != b.time ? a.time < b.time : strverscmp(a.where.c_str(), b.where.c_str()) < 0;
+    const auto part = [](const Failure& of) { return of.where.substr(0, of.where.find(' ')); };
+    return a.time != b.time ? a.time < b.time : strverscmp(part(a).c_str(), part(b).c_str()) < 0;
   }
 
   void add(Failure failure) {

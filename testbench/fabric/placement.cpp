@@ -12,7 +12,7 @@ namespace weir {
 namespace {
 
 // Work is counted in ports of a switch. These are measured on a permutation that fills a fat-tree.
-constexpr double work_of_a_host = 0.15, work_of_metering_a_port = 0.02;
+constexpr double work_of_a_host = 0.15, work_of_metering_a_port = 0.05;
 
 /// The two ends of a faulty link share its state with no delay, and a link shorter than a cycle
 /// gives no look-ahead to speak of.

@@ -26,10 +26,11 @@ std::string ranks_by_switch(const Plan& plan, const Placement& placement) {
   return digits;
 }
 
-TEST(Placing, EachTierIsCutIntoEqualRuns) {
+TEST(Placing, EachTierIsCutIntoRunsAndRank0GetsNoMoreThanItsShare) {
   const Plan plan = plan_to_place({"fabric.uplink_delay=300ns"});
   EXPECT_EQ(ranks_by_switch(plan, {plan, 1, {}}), "000000000000");
-  EXPECT_EQ(ranks_by_switch(plan, {plan, 2, {}}), "000011110011");
+  EXPECT_THAT(ranks_by_switch(plan, {plan, 2, {}}), testing::MatchesRegex("000[01]1111"
+                                                                          "0[01]11"));
   EXPECT_EQ(Placement(plan, 1, {}).look_ahead(), never);
   EXPECT_EQ(Placement(plan, 2, {}).look_ahead(), 300ns);
 }

@@ -12,9 +12,10 @@
 namespace weir {
 namespace {
 
-// XON lies this many frames below XOFF: enough to stop a pause for every packet, and little enough
+// XON lies two frames below XOFF: enough to stop a pause for every packet, and little enough
 // that the queue lasts while the sender restarts.
-constexpr std::uint64_t hysteresis_frames = 2;
+Bytes usual_hysteresis(Bytes frame, Bytes limit) { return std::min(frame * 2, limit / 2); }
+
 // Until one input of a shared buffer hears of what another has taken, with room to spare.
 constexpr std::uint64_t pool_lag_cycles = 16;
 
@@ -79,7 +80,7 @@ PortSettings plan_buffer(const SwitchSection& section, const BufferDemand& deman
     if (pausing[l]) {
       lane.headroom = headroom;
       lane.limit = pfc.xoff ? *pfc.xoff : alpha ? port.pool : share - headroom;
-      lane.xon = pfc.xon.value_or(lane.limit - std::min(frame * hysteresis_frames, lane.limit / 2));
+      lane.xon = pfc.xon.value_or(lane.limit - usual_hysteresis(frame, lane.limit));
       if (lane.xon > lane.limit) {
         throw InputError(fmt::format("switch.pfc.xon is {}, above XOFF, which is {}",
                                      pretty(lane.xon), pretty(lane.limit)));
@@ -120,8 +121,8 @@ void pool_buffers(SwitchSettings& settings, Bytes cell, const Warn& warn) {
   for (PortSettings& port : settings.ports) {
     for (LaneBuffer& lane : port.lanes) {
       if (!lane.alpha_log2 || lane.limit != port.pool || pool < lane.limit) continue;
-      const Bytes hysteresis = lane.limit == Bytes{} ? std::min(frame * hysteresis_frames, pool / 2)
-                                                     : lane.limit - lane.xon;
+      const Bytes hysteresis =
+          lane.limit == Bytes{} ? usual_hysteresis(frame, pool) : lane.limit - lane.xon;
       lane.limit = pool;
       lane.xon = pool - hysteresis;
     }

@@ -3,10 +3,24 @@
 #include <algorithm>
 #include <array>
 
+#include "weir/examples/examples.hpp"
 #include "weir/scenario/scenario_file.hpp"
 #include "weir/wire/text.hpp"
 
 namespace weir {
+
+std::optional<Example> built_in(std::optional<Example> (*find)(std::string_view),
+                                const std::string& name, const std::filesystem::path& folder) {
+  const auto example = find(name);
+  std::error_code ignored;
+  const bool meant = example && name == example->name() &&
+                     !std::filesystem::is_regular_file(folder / name, ignored);
+  return meant ? example : std::nullopt;
+}
+
+std::string path_of(const std::string& file) {
+  return file == "-" ? std::string{standard_input} : file;
+}
 
 // A capture, gzipped or not, has a zero in its header, and a verbs trace starts with a brace.
 bool is_recording(const std::string& source) {

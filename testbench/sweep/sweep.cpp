@@ -70,28 +70,28 @@ class Sweep {
   }
 
   void simulate() {
-    std::vector<Run*> todo;
+    std::vector<Run*> pending;
     for (Run* run : own_runs()) {
-      if (!run->finished()) todo.push_back(run);
+      if (!run->finished()) pending.push_back(run);
     }
-    check(todo);
+    check(pending);
     claim_folder();
     // A run of the resolved scenario no longer knows of them.
-    for (const Run* run : todo) {
+    for (const Run* run : pending) {
       for (const std::string& text : points_[run->point].scenario.import_warnings) warn(*run, text);
     }
-    const std::size_t earlier = own_runs().size() - todo.size();
-    tell(fmt::format("{} to do, {} at a time{}", counted(todo.size(), "run"), jobs_,
+    const std::size_t earlier = own_runs().size() - pending.size();
+    tell(fmt::format("{} to do, {} at a time{}", counted(pending.size(), "run"), jobs_,
                      earlier == 0 ? "" : fmt::format("; {} finished earlier", earlier)));
     std::size_t done = 0;
-    in_parallel(todo.size(), jobs_, [&](std::size_t number) {
-      Outcome outcome = simulate(*todo[number]);
+    in_parallel(pending.size(), jobs_, [&](std::size_t number) {
+      Outcome outcome = simulate(*pending[number]);
       const std::lock_guard lock{mutex_};
-      todo[number]->outcome = std::move(outcome);
-      for (const std::string& warning : folder_.warnings(todo[number]->name)) {
-        warn(*todo[number], warning);
+      pending[number]->outcome = std::move(outcome);
+      for (const std::string& warning : folder_.warnings(pending[number]->name)) {
+        warn(*pending[number], warning);
       }
-      if (++done < todo.size()) show_progress(done, todo.size());
+      if (++done < pending.size()) show_progress(done, pending.size());
     });
   }
 
@@ -201,10 +201,10 @@ class Sweep {
   }
 
   /// Reads the files of each point, and sets its keys against each other.
-  void check(const std::vector<Run*>& todo) const {
-    in_parallel(todo.size(), jobs_, [&](std::size_t number) {
-      const std::size_t point = todo[number]->point;
-      if (number != 0 && todo[number - 1]->point == point) return;
+  void check(const std::vector<Run*>& pending) const {
+    in_parallel(pending.size(), jobs_, [&](std::size_t number) {
+      const std::size_t point = pending[number]->point;
+      if (number != 0 && pending[number - 1]->point == point) return;
       try {
         check_plan(points_[point].scenario);
       } catch (const InputError& error) {

@@ -48,7 +48,10 @@ class SlicedModel final : public VerilatedBase {
 
   void fall() override {
     Verilated::threadContextp(&context_);
-    if (!gate_) each_part([](auto& part) { part.wake(); });
+    if (!gate_) {
+      each_part([](auto& part) { part.wake(); });
+      stale_.fill(true);
+    }
     core_.fall();
     const CorePins& core = core_.pins();
     if (core.address_o != 0 && !engine_) engine_ = std::make_unique<Engine>(context_);

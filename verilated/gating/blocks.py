@@ -79,6 +79,9 @@ class Graph:
             block.earlier |= members | merged.earlier
         return merged
 
+    def read_beside(self, block: Block) -> int:
+        return union(other.reads for other in self.blocks if other is not block)
+
     def ordered(self) -> list[Block]:
         return in_order(list(self.blocks))
 

@@ -3,20 +3,21 @@
 import re
 from pathlib import Path
 
+from flow import use_of
 from signals import MEMBER, Signals, UnsupportedError, parse_declaration, renamed, union
-from statements import Parser, Statement, logical_lines
+from statements import Parser, Statement, logical_lines, reads_of
 
 RISING_EDGE = (
     "vlSelf->__VactTriggered.at(0U) = ((IData)(vlSelf->clk_i) "
     "& (~ (IData)(vlSelf->__Vtrigrprev__TOP__clk_i)));"
 )
-# weir never turns assertions off, and leaves reset to Verilator's own code.
+# weir never turns assertions off.
 KNOWN = {
     "vlSymsp->_vm_contextp__->assertOn()": "true",
-    "vlSelf->rst_i": "0U",
     "vlSelf->__VicoTriggered.at(0U)": "true",
     "vlSelf->__VnbaTriggered.at(0U)": "true",
 }
+DECLARATION = re.compile(r"\S+ \w+;")
 
 
 class Design:
@@ -42,22 +43,34 @@ class Design:
             raise UnsupportedError("a second clock, or a combinational loop")
         if RISING_EDGE not in self.lines_of("eval_triggers__act") or self.lines_of("eval_act"):
             raise UnsupportedError("a clock that is not the rising edge of clk_i")
+        if "eval_postponed" in self.functions:
+            raise UnsupportedError("$strobe or $monitor")
 
         self.read_functions = 0
-        # What follows the inputs, and what follows the edge.
-        self.before_edge = self.region("eval_ico")
-        self.after_edge = self.region("eval_nba")
+        # What follows the inputs, and what follows the edge. Reset is left to Verilator's own code.
+        self.before_edge, self.after_edge = self.cycle(reset="0U")
+        if reads_of(self.before_edge + self.after_edge) & self.signals.parts_in("vlSelf->clk_i"):
+            raise UnsupportedError("logic that reads the level of clk_i")
 
         settling = "\n".join(
             line for name in self.functions if "stl_" in name for line in self.lines_of(name)
         )
+        if "__Vsampled" in settling:
+            raise UnsupportedError("$sampled in combinational logic")
         target = r"^(?:VL_\w+\([\d, ]*)?(vlSelf->\w+(?: ?\[\w+U\])*)"
         # Verilator's settling code works these out afresh, so only what it starts from, and
         # what else waves show, has to be kept for them.
         self.derived = self.signals.parts_in(" ".join(re.findall(target, settling, re.MULTILINE)))
         traced = "".join(file.read_text() for file in folder.glob(f"{model}__Trace__*.cpp"))
         shown = self.signals.parts_in(" ".join(set(re.findall(r"vlSelf->\w+", traced + settling))))
-        self.observed = self.outputs | (shown & ~self.derived)
+        self.observed = self.outputs | (shown & ~self.derived) | self.needed_by_reset()
+
+    def needed_by_reset(self) -> int:
+        """The registers and latches whose old values a cycle of reset reads."""
+        before, after = self.cycle(reset="1U")
+        named = union(signal.parts() for signal in self.signals if "__V" not in signal.name)
+        settled = self.derived & use_of(before + after).killed
+        return use_of(before + after).exposed & self.members & named & ~settled & ~self.inputs
 
     def matching(self, patterns: list[str]) -> int:
         pattern = re.compile("|".join(patterns))
@@ -66,26 +79,33 @@ class Design:
     def lines_of(self, function: str) -> list[str]:
         return list(logical_lines(self.functions.get(function, "").partition("// Body\n")[2]))
 
-    def region(self, function: str) -> list[Statement]:
-        lines = self.inlined(function) if function in self.functions else []
-        return Parser(self.signals, lines).block()
+    def cycle(self, reset: str) -> tuple[list[Statement], list[Statement]]:
+        known = KNOWN | {"vlSelf->rst_i": reset}
+        before = self.inlined("eval_ico", known) if "eval_ico" in self.functions else []
+        # `eval` begins by taking the values that $past and concurrent assertions see.
+        start = self.functions["eval"].partition("// Body\n")[0].partition("// Init\n")[2]
+        sampling = [line for line in logical_lines(start) if not DECLARATION.fullmatch(line)]
+        after = sampling + self.inlined("eval_nba", known)
+        return Parser(self.signals, before).block(), Parser(self.signals, after).block()
 
-    def inlined(self, function: str) -> list[str]:
+    def inlined(self, function: str, known: dict[str, str]) -> list[str]:
         self.read_functions += 1
         prefix = f"f{self.read_functions}_"
-        names = {}
+        names, lines = {}, []
         for line in self.functions[function].partition("// Body\n")[0].splitlines():
             if local := parse_declaration(line, prefix):
                 self.signals.add(local)
                 names[local.name.removeprefix(prefix)] = local.name
+                # Verilator clears it at every call, and a path that does not assign it finds that.
+                if not re.search("__V(dly|temp)", local.name):
+                    lines.append(f"{local.name} = {{}};")
 
-        lines = []
         for line in self.lines_of(function):
-            for known, value in KNOWN.items():
-                line = re.sub(rf"{re.escape(known)}(?!\w)", value, line) if known in line else line
+            for text, value in known.items():
+                line = re.sub(rf"{re.escape(text)}(?!\w)", value, line) if text in line else line
             call = re.fullmatch(rf"{self.root}___(\w+)\(vlSelf\);", line)
             if call and call[1] in self.functions:
-                lines += self.inlined(call[1])
+                lines += self.inlined(call[1], known)
             elif "__Vm_traceActivity" not in line:
                 lines.append(renamed(line, names).replace("__Vlabel", f"__Vlabel_{prefix}"))
         return lines

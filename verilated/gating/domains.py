@@ -108,7 +108,8 @@ def divide(design: Design, hints: Hints, answers_early: bool) -> list[list[Domai
         join_busy(graph, estimates)
         domains.append([])
         for block in graph.ordered():
-            body = fused(with_shadows_inside(block.body, design.signals))
+            # The joins may have brought more assignments together with their ends.
+            body = fused(with_shadows_inside(block.body, graph.read_beside(block), design.signals))
             use = use_of(body, at_rest=True)
             restless = use.speaks or use.exposed & busy or block.writes & contested
             domains[-1].append(Domain(body, None if restless else use.exposed))
@@ -135,7 +136,7 @@ def join_shadows(graph: Graph, design: Design) -> None:
             if len(blocks) > 1 and not graph.between(blocks):
                 graph.merge(blocks)
     for block in graph.blocks:
-        block.body = with_shadows_inside(block.body, design.signals)
+        block.body = with_shadows_inside(block.body, graph.read_beside(block), design.signals)
 
 
 def estimate(blocks: list[Block], design: Design, busy: int, still: int) -> dict[Block, Estimate]:

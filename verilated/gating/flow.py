@@ -133,9 +133,10 @@ def shadow_of(statement: Statement, signals: Signals) -> int:
     return signals.whole(statement.reads) if ends and shadows else 0
 
 
-def with_shadows_inside(body: list[Statement], signals: Signals) -> list[Statement]:
+def with_shadows_inside(body: list[Statement], elsewhere: int, signals: Signals) -> list[Statement]:
     """Verilator copies a register to a shadow at the start of a cycle, and back at its end. This
-    moves both copies into the branches that assign to it."""
+    moves both copies into the branches that assign to it, unless something else needs the first.
+    `elsewhere` is what the rest of the cycle reads."""
     for shadow in dict.fromkeys(shadow_of(statement, signals) for statement in body):
         ends = [s for s in body if shadow and shadow_of(s, signals) == shadow]
         if not ends:
@@ -146,8 +147,9 @@ def with_shadows_inside(body: list[Statement], signals: Signals) -> list[Stateme
         starts = []
         while writers and starts_shadow(writers[0], writes_of(ends), signals):
             starts.append(writers.pop(0))
-        if writers:
-            rest = [statement for statement in earlier if statement not in starts]
+        rest = [statement for statement in earlier if statement not in starts]
+        others = [statement for statement in rest + later if statement not in writers]
+        if writers and not writes_of(starts) & (elsewhere | reads_of(others)):
             body = around_writes(rest, starts, ends) + later
     return body
 
@@ -163,14 +165,14 @@ def starts_shadow(statement: Statement, register: int, signals: Signals) -> bool
 def around_writes(
     body: list[Statement], starts: list[Statement], ends: list[Statement]
 ) -> list[Statement]:
-    shadow, register = reads_of(ends), writes_of(ends)
-    writers = [i for i, statement in enumerate(body) if statement.writes & shadow]
+    pending, register = reads_of(ends), writes_of(ends)
+    writers = [i for i, statement in enumerate(body) if statement.writes & pending]
     if not writers:
         return body
     # Whatever follows the first write must still find the register's old value.
     first = writers[0]
     last = max(
-        i for i, s in enumerate(body) if i == first or (s.reads | s.writes) & (shadow | register)
+        i for i, s in enumerate(body) if i == first or (s.reads | s.writes) & (pending | register)
     )
     only = body[first]
     if last <= first and isinstance(only, Branch):

@@ -37,8 +37,9 @@ def main() -> None:
 
     try:
         source, gated = gated_source(Design(folder, model), answers_early), True
-    except UnsupportedError as error:
-        print(f"{model} is not gated, and will be slower: it has {error}")
+    except (UnsupportedError, RecursionError) as error:
+        reason = "very deep nesting" if isinstance(error, RecursionError) else error
+        print(f"{model} is not gated, and will be slower: it has {reason}")
         source, gated = UNGATED.substitute(model=model), False
     (folder / f"{model}_{'gated' if gated else 'ungated'}.cpp").write_text(source)
     header = HEADER.substitute(model=model, gated=int(gated), answers_early=int(answers_early))

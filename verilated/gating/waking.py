@@ -9,6 +9,8 @@ from signals import Signals, each, union
 from statements import Action, Branch, Statement, writes_of, written_once
 
 WORD_BITS = 32
+# More than this, such as a RAM, is taken to have changed whenever it may have been written.
+MOST_COMPARED_BYTES = 1024
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Waker:
         after: list[Statement] = []
         surely = 0
         for watch in self.watches(parts & writes_of(body) & ~inside, own if enabled else 0):
-            if enabled and not watch.scalar:
+            if (enabled and not watch.scalar) or watch.bytes > MOST_COMPARED_BYTES:
                 surely |= watch.wakes
                 continue
             self.copies += 1

@@ -52,7 +52,8 @@ void ${model}_gated::wake() {}
 void ${model}_gated::reveal() {}
 """)
 
-# Cycles of reset are left to Verilator's own code, which needs every signal to be up to date.
+# The first cycle and those of reset are left to Verilator's own code, which needs every signal to
+# be up to date.
 GATED = Template("""\
 #include "${model}_gated.h"
 #include "${model}__Syms.h"
@@ -65,6 +66,7 @@ void ${model}___024root___eval_settle(Pins*);
 $constants
 
 struct ${model}_gated::State {
+bool started;
 $fields
 };
 
@@ -73,21 +75,18 @@ $functions
 }
 
 ${model}_gated::${model}_gated(VerilatedContext& context, const char* name)
-    : model_(&context, name), state_(std::make_unique<State>()) {
-  pins().clk_i = 0;
-  model_.eval_step();
-  wake();
-}
+    : model_(&context, name), state_(std::make_unique<State>()) {}
 ${model}_gated::~${model}_gated() = default;
 
 void ${model}_gated::follow_inputs() {
-  if (VL_UNLIKELY(pins().rst_i)) return reveal();
+  if (VL_UNLIKELY(pins().rst_i || !state_->started)) return reveal();
   $before_edge
 }
 
 void ${model}_gated::rise() {
-  if (VL_UNLIKELY(pins().rst_i)) {
+  if (VL_UNLIKELY(pins().rst_i || !state_->started)) {
     reveal();
+    state_->started = true;
     for (const int level : {0, 1}) {
       pins().clk_i = level;
       model_.eval_step();
@@ -103,6 +102,7 @@ void ${model}_gated::wake() {
 }
 
 void ${model}_gated::reveal() {
+  if (!pins().vlSymsp->__Vm_didInit) model_.eval_step();
   ${model}___024root___eval_settle(&pins());
   pins().vlSymsp->__Vm_activity = true;
   wake();

@@ -73,13 +73,47 @@ module gating_specimen #(
   assign mixed[0] = rx_i ^ read_q;
   assign mixed[1] = lanes_i[left_q[1:0]];
 
+  // The words of a wide register end their non-blocking assignment at different places.
+  logic [95:0] span_q;
+  logic [31:0] step_q;
+  always_ff @(posedge clk_i) begin
+    if (rst_i) span_q <= '0;
+    else if (strobes_i[0]) span_q <= {span_q[63:0], step_q + 32'(access_i)};
+  end
+  always_ff @(posedge clk_i) step_q <= span_q[31:0] + 1;
+
+  logic [7:0] past_q;
+  always_ff @(posedge clk_i) past_q <= $past(access_i) + $past(sum, 2);
+
+  // Only reset reads these, and waves do not show so long an array.
+  logic [7:0] saved[64], latched, boot_q;
+  always_latch if (strobes_i[3]) latched = rx_i;
+  always_ff @(posedge clk_i) begin
+    if (strobes_i[0]) saved[access_i[5:0]] <= rx_i;
+    if (rst_i) boot_q <= saved[access_i[5:0]] + latched;
+  end
+
+  logic [3:0] hot_q;
+  always_ff @(posedge clk_i) hot_q <= rst_i ? 4'd1 : {hot_q[2:0], hot_q[3]};
+  always_comb if (!rst_i) assert (hot_q != 0);
+
+  // A path that assigns no result gives zero.
+  function automatic logic [7:0] decoded(logic [7:0] code);
+    logic [7:0] parts[2];
+    parts[code[0]] = code;
+    if (code[1]) decoded = parts[0] + 8'd1;
+  endfunction
+  logic [7:0] decoded_q;
+  always_ff @(posedge clk_i) decoded_q <= decoded(access_i);
+
   if (BothEdges) begin : gen_falling
     always_ff @(negedge clk_i) late_q <= total_q;
   end else begin : gen_rising
     always_ff @(posedge clk_i) late_q <= mixed[0];
   end
 
-  assign registers_o = 256'({left_q, right_q, pulse_q, free_q, late_q, chain_q[2], read_q, total_q, words[3]});
+  assign registers_o = 256'({left_q, right_q, pulse_q, free_q, late_q, chain_q[2], read_q, total_q, words[3],
+                             span_q, past_q, boot_q, decoded_q});
   assign wide_o = shifted_q | fields_q;
   assign answer_o = sum + left_q;
 

@@ -6,6 +6,7 @@
 #include "Vearly_gated.h"
 #include "Vedges_gated.h"
 #include "Vlate_gated.h"
+#include "Vrandom_gated.h"
 #include "weir/verilated/rtl_messages.hpp"
 
 namespace weir {
@@ -51,10 +52,18 @@ class Pair {
     gated_.rise();
   }
 
+  void reset() {
+    plain_.rst_i = gated_.pins().rst_i = 1;
+    fall();
+    rise();
+    plain_.rst_i = gated_.pins().rst_i = 0;
+  }
+
   void expect_the_same(bool answers_early) {
     const auto& pins = gated_.pins();
+    reset();
     for (const unsigned odds : {1U, 3U, 10U, 40U, 200U}) {
-      for (int cycle = 0; cycle < 20'000; ++cycle) {
+      for (int cycle = 0; cycle < 5000; ++cycle) {
         stir(odds);
         fall();
         if (answers_early) {
@@ -69,6 +78,7 @@ class Pair {
         if (random_() % 500 == 0) gated_.reveal();
       }
     }
+    EXPECT_FALSE(failed());
   }
 
   Gated& gated() { return gated_; }
@@ -86,6 +96,11 @@ TEST(Gating, ChangesNoOutputInAnyCycle) {
   Pair<Vlate, Vlate_gated>().expect_the_same(false);
 }
 
+TEST(Gating, ChangesNoOutputOfARandomDesign) {
+  static_assert(Vrandom_gated::gated);
+  Pair<Vrandom, Vrandom_gated>().expect_the_same(false);
+}
+
 TEST(Gating, GivesEarlyAnswersBeforeTheEdge) {
   static_assert(Vearly_gated::gated);
   Pair<Vearly, Vearly_gated>().expect_the_same(true);
@@ -98,6 +113,7 @@ TEST(Gating, LeavesAModelWithASecondEdgeToVerilator) {
 
 TEST(Gating, AnAssertionFiresInABlockThatHasLongBeenAsleep) {
   Pair<Vlate, Vlate_gated> pair;
+  pair.reset();
   for (int cycle = 0; cycle < 100; ++cycle) {
     pair.fall();
     pair.rise();

@@ -32,7 +32,7 @@ bool answers(const Transport& header, const OpcodeInfo& info,
 }  // namespace
 
 void HostMeter::accepted(Qpn qp, std::uint64_t serial, const Overhead& since_post) {
-  QueuePairMeter& meter = queue_pairs_[qp];
+  QueuePairMeter& meter = meter_of(qp);
   if (serial != meter.oldest + meter.requests.size()) {
     while (!meter.requests.empty()) drop_oldest(meter);
     meter.oldest = serial;
@@ -56,7 +56,7 @@ void HostMeter::sent(const SentPacket& packet) {
 
   const std::optional<OpcodeInfo>& info = describe(packet.header.opcode);
   if (!info || info->role == Role::cnp) return;
-  QueuePairMeter& meter = queue_pairs_[packet.qp];
+  QueuePairMeter& meter = meter_of(packet.qp);
   if (info->role == Role::request || info->role == Role::read_response) {
     rates_of(packet.qp, meter).sent(start, until, rate);
     meter.limiter.send(start, until);
@@ -150,7 +150,7 @@ void HostMeter::received(const Frame& frame, const Overhead& since_arrival) {
                {.queueing = journey->queueing, .stall = journey->stall})
         .reach(time, &LatencySplit::queueing, as_split(since_arrival));
   };
-  QueuePairMeter& meter = queue_pairs_[journey->destination];
+  QueuePairMeter& meter = meter_of(journey->destination);
   if (journey->response) {
     meter.response = leg();
     return;
@@ -172,7 +172,7 @@ void HostMeter::received(const Frame& frame, const Overhead& since_arrival) {
 }
 
 void HostMeter::finished(Qpn qp, std::uint64_t serial) {
-  QueuePairMeter& meter = queue_pairs_[qp];
+  QueuePairMeter& meter = meter_of(qp);
   QueuePairMeter::Request* request = meter.find(serial);
   if (request == nullptr) return;
   const bool sent_unreliably = request->path && !request->reliable;
@@ -194,7 +194,7 @@ void HostMeter::finished(Qpn qp, std::uint64_t serial) {
 }
 
 void HostMeter::reported(Qpn qp, std::uint64_t serial, const Overhead& since_finish) {
-  QueuePairMeter& meter = queue_pairs_[qp];
+  QueuePairMeter& meter = meter_of(qp);
   report_.reset();
   const QueuePairMeter::Request* request = meter.find(serial);
   if (request == nullptr) return;
@@ -205,7 +205,7 @@ void HostMeter::reported(Qpn qp, std::uint64_t serial, const Overhead& since_fin
 }
 
 void HostMeter::forgotten(Qpn qp) {
-  QueuePairMeter& meter = queue_pairs_[qp];
+  QueuePairMeter& meter = meter_of(qp);
   while (!meter.requests.empty()) drop_oldest(meter);
   meter.requests = {};
   meter.receipts = {};
@@ -227,10 +227,10 @@ void HostMeter::blocked(std::bitset<all_lanes> lanes) {
   }
 }
 
-void HostMeter::limited(Qpn qp, Time until) { queue_pairs_[qp].limiter.hold(now(), until); }
+void HostMeter::limited(Qpn qp, Time until) { meter_of(qp).limiter.hold(now(), until); }
 
 void HostMeter::rate_changed(Qpn qp, std::optional<Rate> rate) {
-  QueuePairMeter& meter = queue_pairs_[qp];
+  QueuePairMeter& meter = meter_of(qp);
   rates_of(qp, meter).limit(now(), std::exchange(meter.limit, rate), rate);
 }
 
@@ -241,6 +241,12 @@ LatencySplit HostMeter::split(const MessageRecord& message) const {
     whole.reach(path.from(), &LatencySplit::queueing, as_split(report_->since_post)).join(path);
   }
   return whole.reach(message.finish, &LatencySplit::host).split();
+}
+
+QueuePairMeter& HostMeter::meter_of(Qpn qp) {
+  auto& [number, meter] = recent_[index(qp) % recent_.size()];
+  if (meter == nullptr || number != qp) meter = &queue_pairs_[number = qp];
+  return *meter;
 }
 
 Reading HostMeter::read(const QueuePairMeter& meter) const {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "weir/nic/probe.hpp"
@@ -90,6 +92,7 @@ class HostMeter final : public NicProbe {
     Leg path;
   };
 
+  QueuePairMeter& meter_of(Qpn qp);
   Reading read(const QueuePairMeter& meter) const;
   void note_lateness(const SentPacket& packet);
   void sent_request(QueuePairMeter& meter, const SentPacket& packet, const OpcodeInfo& info,
@@ -103,6 +106,8 @@ class HostMeter final : public NicProbe {
   Journeys& journeys_;
   Activity& activity_;
   std::unordered_map<Qpn, QueuePairMeter> queue_pairs_;
+  /// Direct-mapped, in front of that map, whose every look-up divides.
+  std::array<std::pair<Qpn, QueuePairMeter*>, 8> recent_{};
   std::deque<RateMeter> rates_;
   std::optional<Report> report_;
 

@@ -13,7 +13,7 @@ import scale
 import speed
 from speed import Setup
 from timing import BenchError, Command
-from work import ROWS
+from work import BARE, ROWS
 
 
 def show(command: Command) -> None:
@@ -24,7 +24,7 @@ def show(command: Command) -> None:
 
 def bare(setup: Setup) -> None:
     print()
-    show([setup.weir.with_name("weir_bench"), setup.weir_on(ROWS["permutation"]).scenario])
+    show([setup.weir.with_name("weir_bench"), setup.weir_on(BARE).scenario])
 
 
 STUDIES: dict[str, Callable[[Setup], None]] = {

@@ -89,6 +89,9 @@ def fat_tree(hosts: int, size: str) -> Scenario:
 NDR = 'fabric = { link = "infiniband", rate = "NDR", delay = "10m", mtu = 4096 }'
 MB = 1_000_000
 
+# The row "permutation" again, as the pattern that the bare switch can be loaded with.
+BARE = Scenario('traffic = [{ pattern = "permutation", size = "10MB" }]')
+
 ROWS: dict[str, Work] = {
     "permutation": permutation(10 * MB),
     "permutation-ack-1": replace(permutation(10 * MB), ack_every=1),

@@ -96,7 +96,9 @@ def main() -> int:
     if given.scenario:
         return subprocess.call([given.weir.with_name("weir_bench"), given.scenario])
     with TemporaryDirectory(prefix="weir-bench-") as scratch:
-        setup = Setup(given.weir, Path(scratch), given.rounds, given.ns3, given.htsim, given.booksim)
+        setup = Setup(
+            given.weir, Path(scratch), given.rounds, given.ns3, given.htsim, given.booksim
+        )
         if given.renew_budgets:
             budgets.renew(setup)
             return 0

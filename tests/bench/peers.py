@@ -131,7 +131,9 @@ class Htsim:
             f"{src}->{dst} id {number} start 0 size {work.size}"
             for number, (src, dst) in enumerate(work.pairs, 1)
         ]
-        write_lines(folder / "flows.cm", [f"Nodes {work.hosts}", f"Connections {len(flows)}", *flows])
+        write_lines(
+            folder / "flows.cm", [f"Nodes {work.hosts}", f"Connections {len(flows)}", *flows]
+        )
 
     def run(self) -> Run:
         options = (

@@ -48,7 +48,9 @@ def flows_toml(work: Flows) -> str:
         ]
     if work.ack_every:
         lines.append(f"nic.ack_every = {work.ack_every}")
-    lines += [f"[[traffic]]\nsrc = {src}\ndst = {dst}\nsize = {work.size}" for src, dst in work.pairs]
+    lines += [
+        f"[[traffic]]\nsrc = {src}\ndst = {dst}\nsize = {work.size}" for src, dst in work.pairs
+    ]
     return "\n".join(lines)
 
 

@@ -41,8 +41,10 @@ def flows_toml(work: Flows) -> str:
         ]
     if work.dcqcn:
         lines += [
-            f'switch.ecn = {{ enabled = true, kmin = "{KMIN_KB}kB", kmax = "{KMAX_KB}kB", '
-            f"pmax = {PMAX} }}",
+            "switch.ecn.enabled = true",
+            f'switch.ecn.kmin = "{KMIN_KB}kB"',
+            f'switch.ecn.kmax = "{KMAX_KB}kB"',
+            f"switch.ecn.pmax = {PMAX}",
             'nic.congestion = "dcqcn"',
             'nic.dcqcn.variant = "hpcc"',
         ]

@@ -41,14 +41,18 @@ def flows_toml(work: Flows) -> str:
         ]
     if work.dcqcn:
         lines += [
-            f'switch.ecn = {{ enabled = true, kmin = "{KMIN_KB}kB", kmax = "{KMAX_KB}kB", '
-            f"pmax = {PMAX} }}",
+            "switch.ecn.enabled = true",
+            f'switch.ecn.kmin = "{KMIN_KB}kB"',
+            f'switch.ecn.kmax = "{KMAX_KB}kB"',
+            f"switch.ecn.pmax = {PMAX}",
             'nic.congestion = "dcqcn"',
             'nic.dcqcn.variant = "hpcc"',
         ]
     if work.ack_every:
         lines.append(f"nic.ack_every = {work.ack_every}")
-    lines += [f"[[traffic]]\nsrc = {src}\ndst = {dst}\nsize = {work.size}" for src, dst in work.pairs]
+    lines += [
+        f"[[traffic]]\nsrc = {src}\ndst = {dst}\nsize = {work.size}" for src, dst in work.pairs
+    ]
     return "\n".join(lines)
 
 

@@ -121,7 +121,6 @@ class Weir:
         )
 
     def instructions(self) -> int:
-        """Of weir's whole process, and not of live programs."""
         counts = self.folder / "instructions.txt"
         valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no"]
         execute([*valgrind, f"--cachegrind-out-file={counts}", *self.command()], self.folder)

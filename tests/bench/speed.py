@@ -8,7 +8,7 @@ from peers import BookSim, Hpcc, Htsim
 from rounds import Figure, cpu_s, middle, peak_mb, ratio, take_turns
 from runs import Weir
 from timing import BenchError, Run
-from work import Crossbar, Flows, Work
+from work import Crossbar, Flows, Programs, Work
 
 Peer = Hpcc | Htsim | BookSim
 
@@ -86,7 +86,8 @@ def time_row(setup: Setup, name: str, work: Work, count_instructions: bool) -> N
     if len({run.digest for run in ours}) != 1:
         raise BenchError(f"the rounds of {name} gave different digests")
     remarks = []
-    if count_instructions:
+    # Valgrind 3.19 has no pidfd_open, by which weir sees a live program end.
+    if count_instructions and not isinstance(work, Programs):
         count = weir.instructions()
         remarks.append(f"{count / 1e6:,.0f} M instructions, {count / ours[0].cycles:,.0f} a cycle")
     print_runs(name, ours, remarks)

@@ -85,7 +85,9 @@ class Group:
         statements = []
         for _ in range(self.dice.randint(1, 3)):
             if depth > 0 and self.one_in(2):
-                statements.append(f"if ({self.condition()}) {self.block(targets, assign, depth - 1)}")
+                statements.append(
+                    f"if ({self.condition()}) {self.block(targets, assign, depth - 1)}"
+                )
                 if self.one_in(3):
                     statements.append(f"else {self.block(targets, assign, depth - 1)}")
             else:

@@ -16,6 +16,9 @@ add_subdirectory(verilated)
 add_subdirectory(host)
 add_subdirectory(testbench)
 
+include(cmake/install.cmake)
+include(cmake/package.cmake)
+
 if(WEIR_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <iostream>
 
 #include "weir/cli/live_programs.hpp"
 #include "weir/cli/progress_line.hpp"
+#include "weir/cli/stop_signal.hpp"
 #include "weir/examples/examples.hpp"
 #include "weir/fabric/ranks.hpp"
 #include "weir/fabric/simulate.hpp"
@@ -14,6 +16,7 @@
 #include "weir/results/output_folder.hpp"
 #include "weir/scenario/named_rtl.hpp"
 #include "weir/synth/synth.hpp"
+#include "weir/tools/locations.hpp"
 #include "weir/trace/inspect.hpp"
 #include "weir/trace/recording.hpp"
 #include "weir/trace/trace_writer.hpp"
@@ -43,10 +46,21 @@ WaveWindow parse_window(const std::string& text) {
   }
 }
 
+/// weir prints no colour, and its only control sequence is that which rewrites the progress line.
+bool takes_control_sequences(int descriptor) {
+  const char *no_color = std::getenv("NO_COLOR"), *terminal = std::getenv("TERM");
+  if (no_color != nullptr && *no_color != '\0') return false;
+  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view{terminal} != "dumb");
+}
+
 Result simulate_with_progress(const Scenario& scenario, RunOptions options) {
-  ProgressLine line{std::cerr, isatty(STDERR_FILENO) != 0 && options.programs == nullptr};
+  ProgressLine line{std::cerr,
+                    takes_control_sequences(STDERR_FILENO) && options.programs == nullptr};
   const auto start = std::chrono::steady_clock::now();
-  options.progress = [&](const Progress& progress) {
+  if (options.programs == nullptr) options.stop = &stop_signal();
+  options.progress = [&, begun = false](const Progress& progress) mutable {
+    // Until now there was nothing to keep, and a signal ended even a build of hardware at once.
+    if (!std::exchange(begun, true)) catch_stop_signals();
     line.update(progress, std::chrono::steady_clock::now() - start);
   };
   return simulate(scenario, options);
@@ -74,6 +88,8 @@ bool run_command(const RunArguments& arguments, const std::string& program, Rank
   }
   if (ranks != nullptr && ranks->own() != 0) {
     if (arguments.pcap) options.pcap_folder.emplace();
+    // Rank 0 ends the run, and needs this rank's counters to do so.
+    catch_stop_signals();
     assist(scenario, options);
     return true;
   }
@@ -165,8 +181,8 @@ void convert_command(const std::vector<std::string>& files, const std::string& t
 }
 
 int record_command(const std::vector<std::string>& program, const std::string& trace) {
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const Recorded recorded = record_program({program, trace, folder / "lib/weir/libweir-record.so"});
+  const Recorded recorded =
+      record_program({program, trace, library_folder() / "libweir-record.so"});
   for (const std::string& warning : recorded.warnings) warn(warning);
   return recorded.status;
 }

@@ -33,4 +33,7 @@ std::vector<Subcommand> add_trial_commands(CLI::App& app);
 /// `weir report`.
 std::vector<Subcommand> add_report_commands(CLI::App& app);
 
+/// `weir completion`, which serves all commands that `app` has once it runs.
+std::vector<Subcommand> add_completion_commands(CLI::App& app);
+
 }  // namespace weir::grammar

@@ -2,26 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "weir/cli/stop_signal.hpp"
 #include "weir/device/drivers.hpp"
+#include "weir/tools/locations.hpp"
 #include "weir/wire/input_error.hpp"
 
 namespace weir {
-namespace {
-
-volatile std::sig_atomic_t stop_signal = 0;
-
-void catch_stop_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int number) { stop_signal = number; };
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction before {};
-    sigaction(number, nullptr, &before);
-    // nohup ignores it.
-    if (number != SIGHUP || before.sa_handler != SIG_IGN) sigaction(number, &action, nullptr);
-  }
-}
-
-}  // namespace
 
 ExecSettings prepare_programs(const std::vector<std::string>& words, double patience_seconds) {
   constexpr double most_patience = 1e6;
@@ -44,10 +30,10 @@ ExecSettings prepare_programs(const std::vector<std::string>& words, double pati
   }
   catch_stop_signals();
   return {.commands = std::move(commands),
-          .libraries = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "lib/weir",
+          .libraries = library_folder(),
           .drivers = make_drivers,
           .patience = std::chrono::duration<double>{patience_seconds},
-          .stop = &stop_signal};
+          .stop = &stop_signal()};
 }
 
 }  // namespace weir

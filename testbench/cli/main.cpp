@@ -7,6 +7,7 @@
 #include "weir/cli/commands.hpp"
 #include "weir/cli/grammar.hpp"
 #include "weir/cli/mpi_ranks.hpp"
+#include "weir/cli/stop_signal.hpp"
 #include "weir/wire/input_error.hpp"
 
 namespace {
@@ -108,7 +109,9 @@ int run_command_line(int argc, char** argv, weir::MpiRanks* ranks) {
   app.set_version_flag("--version", "weir " WEIR_VERSION);
   app.option_defaults()->take_last();
   app.require_subcommand(0, 1);
-  app.footer("Exit status: 0 all checks held, 1 a check failed, 2 bad input.");
+  app.footer(
+      "Exit status: 0 all checks held, 1 a check failed, 2 bad input.\n"
+      "Example: weir run incast");
 
   weir::RunArguments arguments;
   CLI::App& run = *app.add_subcommand("run", "Simulate a scenario");
@@ -173,8 +176,9 @@ int run_command_line(int argc, char** argv, weir::MpiRanks* ranks) {
   examples.footer("Example: weir examples incast > mine.toml");
 
   std::vector<weir::grammar::Subcommand> studies;
-  for (const auto add : {weir::grammar::add_sweep_commands, weir::grammar::add_trial_commands,
-                         weir::grammar::add_report_commands}) {
+  for (const auto add :
+       {weir::grammar::add_sweep_commands, weir::grammar::add_trial_commands,
+        weir::grammar::add_report_commands, weir::grammar::add_completion_commands}) {
     std::ranges::move(add(app), std::back_inserter(studies));
   }
 
@@ -213,7 +217,9 @@ int run_command_line(int argc, char** argv, weir::MpiRanks* ranks) {
                            command->get_name() + "`; the " + goes + " after --");
   }
   if (run || replay || exec) {
-    return weir::run_command(arguments, argv[0], ranks) ? all_held : check_failed;
+    const bool held = weir::run_command(arguments, argv[0], ranks);
+    if (!exec && ranks == nullptr) weir::pass_on_stop_signal();
+    return held ? all_held : check_failed;
   }
   if (ranks != nullptr) {
     if (ranks->leave() || !leads) return bad_input;

@@ -3,6 +3,7 @@
 
 #include "weir/cli/grammar.hpp"
 #include "weir/sweep/sweep.hpp"
+#include "weir/tools/locations.hpp"
 
 namespace weir::grammar {
 
@@ -45,8 +46,7 @@ std::vector<Subcommand> add_sweep_commands(CLI::App& app) {
                if (*flag) options->run_options.push_back(flag->get_name());
              }
              if (*waves) options->run_options.push_back("--waves=" + waves->as<std::string>());
-             return sweep::run(*options, std::filesystem::read_symlink("/proc/self/exe"), std::cout,
-                               std::cerr);
+             return sweep::run(*options, own_program(), std::cout, std::cerr);
            }}};
 }
 

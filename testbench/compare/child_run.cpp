@@ -9,6 +9,7 @@
 
 #include "weir/tools/files.hpp"
 #include "weir/tools/folders.hpp"
+#include "weir/tools/locations.hpp"
 #include "weir/tools/process.hpp"
 #include "weir/wire/input_error.hpp"
 
@@ -39,7 +40,7 @@ ChildRun run_child(const std::vector<std::string>& arguments, const std::filesys
   if (limits.file_size) {
     words = {"prlimit", "--core=0", fmt::format("--fsize={}", limits.file_size->count)};
   }
-  words.push_back(std::filesystem::read_symlink("/proc/self/exe"));
+  words.push_back(own_program());
   words.insert(words.end(), arguments.begin(), arguments.end());
   words.push_back("--out=" + out.string());
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -22,7 +23,7 @@ struct Progress {
   std::uint64_t packets = 0;
 };
 
-/// How to run. Nothing here but `programs` changes the digest.
+/// How to run. Nothing here but `programs` and `stop` changes the digest.
 struct RunOptions {
   bool skip_idle = true;
   /// An existing folder that gets a file a link, such as host0.pcap.
@@ -38,6 +39,8 @@ struct RunOptions {
   std::function<void(const std::string&)> tell;
   /// Called often; it should limit its own rate.
   std::function<void(const Progress&)> progress;
+  /// Once this holds the number of a signal, the run ends with what it has, as a failure.
+  const volatile std::sig_atomic_t* stop = nullptr;
   /// Live programs to run beside the scenario's traffic.
   const ExecSettings* programs = nullptr;
   /// The processes to split the switches over. Rank 0 calls `simulate`, and the others `assist`.

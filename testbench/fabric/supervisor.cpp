@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <utility>
 
@@ -96,6 +97,7 @@ class Supervisor {
       if (const auto verdict = fabric_.review_programs(quiet)) return *verdict;
       if (done && quiet) return Verdict::pass;
       if (!done && now() >= limit_) return report(Verdict::timeout);
+      if (options_.stop != nullptr && *options_.stop != 0) return interrupted(*options_.stop);
       if (quiet ? fabric_.next_timer() == never : stalled()) {
         // With no work left, what is missing is for the end-of-run checks to name.
         return done && !fabric_.stalled_for_good() ? Verdict::pass : report(Verdict::deadlock);
@@ -182,6 +184,19 @@ class Supervisor {
     last_quiet_ = now();
   }
 
+  std::string work_done() const {
+    const Progress progress = fabric_.progress();
+    return fmt::format("{} of {} {} done", progress.finished, progress.planned,
+                       fabric_.plan().traffic.wire ? "packets" : "messages");
+  }
+
+  Verdict interrupted(int signal) {
+    fabric_.log().add({"interrupt", now(), "fabric",
+                       fmt::format("weir was stopped by signal {} ({}) with {}", signal,
+                                   strsignal(signal), work_done())});
+    return Verdict::fail;
+  }
+
   Verdict report(Verdict verdict) {
     std::vector<std::string> lines = fabric_.waiting_for();
     if (lines.size() > most_waiting_lines) {
@@ -189,11 +204,8 @@ class Supervisor {
       lines.resize(most_waiting_lines);
       lines.push_back(fmt::format("and {} more", more));
     }
-    const Progress progress = fabric_.progress();
     const std::string state =
-        fmt::format("{} of {} {} done{}{}", progress.finished, progress.planned,
-                    fabric_.plan().traffic.wire ? "packets" : "messages", lines.empty() ? "" : ": ",
-                    fmt::join(lines, "; "));
+        fmt::format("{}{}{}", work_done(), lines.empty() ? "" : ": ", fmt::join(lines, "; "));
     if (verdict == Verdict::timeout) {
       fabric_.log().add({"time_limit", now(), "fabric", "run.time_limit came with " + state});
     } else {

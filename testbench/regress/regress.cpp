@@ -14,6 +14,7 @@
 #include "weir/scenario/nearest.hpp"
 #include "weir/scenario/scenario_file.hpp"
 #include "weir/tools/files.hpp"
+#include "weir/tools/locations.hpp"
 #include "weir/wire/input_error.hpp"
 
 namespace weir {
@@ -124,11 +125,8 @@ fs::path build_tests(const Setup& setup, const TestPlan& plan, unsigned jobs,
 }
 
 fs::path rtl_folder(const fs::path& build) {
-  constexpr std::string_view entry = "\nWEIR_RTL_DIR:PATH=";
-  const std::string cache = read_file(build / "CMakeCache.txt");
-  const std::size_t at = cache.find(entry), start = at + entry.size();
-  if (at == std::string::npos) throw InputError(build.string() + " is no build of weir");
-  return cache.substr(start, cache.find('\n', start) - start);
+  if (auto rtl = cached_path(build, "WEIR_RTL_DIR:PATH")) return *rtl;
+  throw InputError(build.string() + " is no build of weir");
 }
 
 /// Tells of each failure at once, and of the count now and then.
@@ -147,8 +145,7 @@ auto progress_reporter(std::size_t jobs, std::ostream& progress) {
 RegressOutcome publish(const TestRecord& record, const TestPlan& plan, const std::string& out,
                        ResultFolder& folder) {
   const Judgement judgement = judge(record, plan);
-  const Report report{record, plan, judgement, fs::read_symlink("/proc/self/exe"),
-                      fs::canonical(out)};
+  const Report report{record, plan, judgement, own_program(), fs::canonical(out)};
   for (const Job& job : record.jobs) {
     if (job.status == TestStatus::failed)
       folder.write(report.log_name(job), report.failure_text(job));

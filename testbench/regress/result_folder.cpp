@@ -53,8 +53,7 @@ fs::path ResultFolder::claim(const std::string& name) {
 }
 
 void ResultFolder::write(const std::string& name, std::string_view contents) {
-  write_file(scratch() / "next", contents);
-  fs::rename(scratch() / "next", claim(name));
+  replace_file(claim(name), contents);
 }
 
 }  // namespace weir

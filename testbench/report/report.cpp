@@ -61,9 +61,7 @@ void publish_file(const fs::path& file, const std::string& contents, Written& wr
     if (exists(symlink_status(file))) written.set_aside.push_back(set_aside(file));
     write_file(list, line, std::ios::app);
   }
-  const fs::path partial = file.parent_path() / ".weir-partial-report";
-  write_file(partial, contents);
-  rename(partial, file);
+  replace_file(file, contents);
   written.files.push_back(file);
 }
 

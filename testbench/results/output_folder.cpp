@@ -69,6 +69,7 @@ OutputFolder::OutputFolder(fs::path path, const Scenario& scenario, Extras extra
     fs::create_directories(path_);
     refuse_to_overwrite();
     remove_abandoned_staging(path_);
+    expect_writable(path_);
     if (extras_.pcap) fs::create_directories(path_ / pcap_name);
     fs::create_directories(pcap_folder());
   } catch (const fs::filesystem_error& error) {
@@ -160,8 +161,7 @@ OutputFolder::Names OutputFolder::listed() const {
 }
 
 void OutputFolder::write_list(const Names& names) const {
-  write_file(staging_ / list_name, fmt::format("{}\n", fmt::join(names, "\n")));
-  fs::rename(staging_ / list_name, path_ / list_name);
+  replace_file(path_ / list_name, fmt::format("{}\n", fmt::join(names, "\n")));
 }
 
 bool OutputFolder::is_input(const std::string& name) const {

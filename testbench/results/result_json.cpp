@@ -227,6 +227,7 @@ std::string result_json(const Result& result) {
             {"cpu_s", result.cpu_seconds},
             {"rtl_cycles", result.rtl_cycles},
             {"ranks", result.ranks},
+            {"partial", result.stopped},
             {"messages", sum.messages},
             {"bytes", sum.bytes.count},
             {"packets", result.packets},

@@ -35,11 +35,16 @@ std::string as_argument(const std::string& path) {
   return path.starts_with('-') ? "./" + path : path;
 }
 
+bool only_interrupted(const Result& result) {
+  return result.failures.size() == 1 && result.failures.front().check == "interrupt";
+}
+
 std::string headline(const Result& result) {
   std::vector<std::string> checks;
   for (const Failure& failure : result.failures) {
     if (std::ranges::count(checks, failure.check) == 0) checks.push_back(failure.check);
   }
+  if (only_interrupted(result)) return "INTERRUPTED: these are the results so far";
   switch (result.verdict) {
     case Verdict::pass: return "PASS: every check held";
     case Verdict::fail: return fmt::format("FAIL: {}", fmt::join(checks, ", "));
@@ -296,6 +301,19 @@ std::string lane_text(const SwitchReport& node, const LaneBuffer& buffer, Bytes 
                      100 * peak.count / std::max<std::uint64_t>(room.count, 1));
 }
 
+/// Such as "; DSCP 24-31, 46". Nothing unless the DSCP decides.
+std::string dscp_text(const SwitchSettings& settings, std::size_t lane) {
+  if (settings.link != LinkType::roce || settings.classes.trust != Trust::dscp) return "";
+  const auto& map = settings.classes.dscp_to_priority;
+  std::vector<std::string> spans;
+  for (std::size_t first = 0, last = 0; first < map.size(); first = ++last) {
+    while (last + 1 < map.size() && map[last + 1] == map[first]) ++last;
+    if (map[first] != lane) continue;
+    spans.push_back(first == last ? fmt::to_string(first) : fmt::format("{}-{}", first, last));
+  }
+  return spans.empty() ? "" : fmt::format("; DSCP {}", fmt::join(spans, ", "));
+}
+
 /// Nothing unless the lane took packets in. It is of the input where it was fullest.
 std::string lane_row(const Result& result, std::size_t lane) {
   std::string text;
@@ -308,9 +326,10 @@ std::string lane_row(const Result& result, std::size_t lane) {
       fullest = fill;
       const bool ethernet = node.settings.link == LinkType::roce;
       text = row(fmt::format("{} {}", ethernet ? "priority" : "VL", lane),
-                 fmt::format("{} on {}port {}",
+                 fmt::format("{} on {}port {}{}",
                              lane_text(node, node.settings.ports.at(port).lanes[lane], fill.first),
-                             result.switches.size() > 1 ? node.name + " " : "", port));
+                             result.switches.size() > 1 ? node.name + " " : "", port,
+                             dscp_text(node.settings, lane)));
     }
   }
   return text;
@@ -413,6 +432,7 @@ std::string summary(const Result& result, const SavedRun& saved, const std::stri
   text += row("digest", fmt::format("{:016x} (seed {})", result.digest, result.scenario.seed));
   text += row("files", fmt::format("{}: {}", saved.folder.string(), fmt::join(saved.names, ", ")));
   if (result.failures.empty()) return text;
+  if (only_interrupted(result)) return text + failure_lines(result);
   return fmt::format("{}{}\nTo see waves around the first failure:\n  {}\n", text,
                      failure_lines(result), rerun_command(result, saved, program));
 }

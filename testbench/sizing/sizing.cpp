@@ -314,8 +314,7 @@ class Sizer {
     }
     keep(answer_.least, Answer::passing_name, inputs);
     keep(answer_.failing, Answer::failing_name, inputs);
-    write_file(scratch_ / "size.json", answer_json(answer_));
-    fs::rename(scratch_ / "size.json", file);
+    replace_file(file, answer_json(answer_));
   }
 
   void keep(std::optional<Bytes> value, const char* name, const std::vector<std::string>& inputs) {

@@ -36,6 +36,9 @@ std::optional<Outcome> read_outcome(const std::string& text) {
   try {
     Json result = Json::parse(text);
     Outcome outcome{.verdict = result.at("verdict").get<std::string>()};
+    for (const Json& failure : result.at("failures")) {
+      if (failure.at("check") == "interrupt") return std::nullopt;
+    }
     if (const Json& failures = result.at("failures"); !failures.empty()) {
       outcome.cause = failures.at(0).at("check").get<std::string>() + ": " +
                       failures.at(0).at("message").get<std::string>();

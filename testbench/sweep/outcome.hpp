@@ -27,7 +27,7 @@ struct Outcome {
   bool finished() const { return verdict != error_verdict; }
 };
 
-/// Nothing unless `text` is a whole result.json.
+/// Nothing unless `text` is a whole result.json, of a run that was not interrupted.
 std::optional<Outcome> read_outcome(const std::string& text);
 
 }  // namespace weir::sweep

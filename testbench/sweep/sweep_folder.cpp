@@ -4,7 +4,6 @@
 
 #include <cstring>
 #include <fstream>
-#include <random>
 
 #include "weir/tools/files.hpp"
 #include "weir/tools/folders.hpp"
@@ -20,24 +19,6 @@ constexpr const char *runs_name = "runs", *sweep_name = "sweep.csv", *summary_na
                      *input_name = "input.toml";
 /// It says that the tables beside it are weir's, and how many rows sweep.csv is to have.
 constexpr const char* mark_name = ".weir-sweep";
-
-/// A name beside `path` that no other process uses, on this machine or another.
-fs::path partial_name(const fs::path& path) {
-  std::random_device random;
-  return path.parent_path() / fmt::format(".weir-sweep-partial-{:08x}{:08x}", random(), random());
-}
-
-void write_whole(const fs::path& file, std::string_view contents) {
-  const fs::path partial = partial_name(file);
-  try {
-    write_file(partial, contents);
-    fs::rename(partial, file);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(partial, ignored);
-    throw;
-  }
-}
 
 /// Nothing if there is no such file, even if there was a moment ago.
 std::optional<std::string> contents_of(const fs::path& file) {
@@ -72,6 +53,7 @@ std::string SweepFolder::run_name(const std::string& fingerprint, std::uint64_t 
 }
 
 std::vector<fs::path> SweepFolder::claim() const {
+  expect_writable(path_);
   fs::create_directories(path_ / runs_name);
   std::vector<fs::path> moved;
   for (const char* name : {sweep_name, summary_name}) {
@@ -126,7 +108,7 @@ Outcome SweepFolder::simulate(const std::string& run, const std::string& toml,
     return *found;
   }
   const std::string cause = cause_of_error(status, folder / log_name);
-  write_whole(folder / error_name, cause + '\n');
+  replace_file(folder / error_name, cause + '\n');
   return {std::string{error_verdict}, {}, cause};
 }
 
@@ -145,16 +127,16 @@ void SweepFolder::copy_run(const SweepFolder& from, const std::string& run) cons
              fs::copy_options::recursive | fs::copy_options::overwrite_existing);
   }
   if (const auto result = contents_of(source / result_name)) {
-    write_whole(target / result_name, *result);
+    replace_file(target / result_name, *result);
   }
 }
 
 void SweepFolder::write_tables(const Table& table) const {
   // `weir report` lists its page there, and that page is of the old tables.
   if (!lines_after(path_ / ".weir-files", "report.html").empty()) fs::remove(path_ / "report.html");
-  write_whole(path_ / mark_name, fmt::format("{}\n", table.planned));
-  write_whole(path_ / summary_name, summary_csv(table));
-  write_whole(path_ / sweep_name, sweep_csv(table));
+  replace_file(path_ / mark_name, fmt::format("{}\n", table.planned));
+  replace_file(path_ / summary_name, summary_csv(table));
+  replace_file(path_ / sweep_name, sweep_csv(table));
 }
 
 }  // namespace weir::sweep

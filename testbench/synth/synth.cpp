@@ -11,7 +11,7 @@
 #include "weir/synth/yosys.hpp"
 #include "weir/tools/files.hpp"
 #include "weir/tools/folders.hpp"
-#include "weir/tools/process.hpp"
+#include "weir/tools/locations.hpp"
 #include "weir/verilated/own_rtl.hpp"
 #include "weir/wire/input_error.hpp"
 
@@ -34,10 +34,10 @@ void claim_folder(const SynthSettings& settings, const std::filesystem::path& wo
   // Through a link, so that Yosys's scripts need not quote a path.
   std::filesystem::remove(work / "rtl");
   remove_all(work / "sources");
-  if (settings.own_rtl.empty())
+  if (settings.own_rtl.empty() && !settings.rtl.empty())
     return create_directory_symlink(absolute(settings.rtl), work / "rtl");
   ModuleSources sources = module_sources();
-  replace_modules(sources, settings.own_rtl);
+  if (!settings.own_rtl.empty()) replace_modules(sources, settings.own_rtl);
   unpack(sources, work / "sources");
   std::filesystem::create_directory_symlink("sources/rtl", work / "rtl");
 } catch (const std::filesystem::filesystem_error& error) {
@@ -168,8 +168,8 @@ void judge(SynthReport& report) {
 
 SynthSettings settings_for(const std::string& top, unsigned ports, const Variant& variant,
                            std::optional<Bytes> buffer) {
-  SynthSettings settings{
-      .rtl = source_folder() / "rtl", .top = top, .parameters = {{"Width", variant.width_bits}}};
+  SynthSettings settings{.top = top, .parameters = {{"Width", variant.width_bits}}};
+  if (const auto sources = find_source_folder()) settings.rtl = *sources / "rtl";
   if (top == "weir_port") return settings;
   if (top != "weir_switch" && top != "weir_axi_switch") {
     throw InputError(
@@ -223,7 +223,7 @@ SynthReport synthesise(const SynthSettings& settings,
     add(report.total, block.area, block.count);
   }
   judge(report);
-  write_file(settings.out / "synth.json", synth_json(report));
+  replace_file(settings.out / "synth.json", synth_json(report));
   return report;
 }
 

@@ -15,7 +15,7 @@
 namespace weir {
 
 struct SynthSettings {
-  /// Holds weir.f.
+  /// Holds weir.f. If empty, the RTL is that which the program was built from.
   std::filesystem::path rtl;
   /// Modules that replace those of the RTL that the program was built from, which then stands for
   /// `rtl`.

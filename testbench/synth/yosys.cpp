@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "weir/tools/files.hpp"
+#include "weir/tools/locations.hpp"
 #include "weir/tools/process.hpp"
 #include "weir/wire/input_error.hpp"
 
@@ -12,9 +13,12 @@ std::string run_yosys(const std::filesystem::path& folder, const std::string& na
                       const std::string& script) {
   const std::filesystem::path log_file = folder / (name + ".log");
   write_file(folder / (name + ".ys"), script);
-  const int status = run_process(
-      {.words = {source_folder() / "dev", "tool", "yosys", "-s", name + ".ys"}, .folder = folder},
-      log_file);
+  Command yosys{.words = {"yosys", "-s", name + ".ys"}, .folder = folder};
+  // A checkout has a Yosys of its own. An installed weir takes the user's.
+  if (const auto sources = find_source_folder()) {
+    yosys.words.insert(yosys.words.begin(), {*sources / "dev", "tool"});
+  }
+  const int status = run_process(yosys, log_file);
   std::string log = read_file(log_file);
   if (status == 0) return log;
 

@@ -6,7 +6,8 @@
 #include <functional>
 
 #include "weir/tools/files.hpp"
-#include "weir/tools/process.hpp"
+#include "weir/tools/folders.hpp"
+#include "weir/tools/locations.hpp"
 #include "weir/wire/input_error.hpp"
 
 namespace weir::validation {
@@ -42,11 +43,21 @@ std::filesystem::path data_folder(const Options& options) {
 
 }  // namespace
 
-void write_page(const std::filesystem::path& folder, const std::vector<Study>& studies) {
+std::vector<std::filesystem::path> write_page(const std::filesystem::path& folder,
+                                              const std::vector<Study>& studies) {
   const std::filesystem::path plots = folder / "validation";
   std::error_code error;
   std::filesystem::create_directories(plots, error);
   if (error) throw InputError(fmt::format("cannot make {}: {}", plots.string(), error.message()));
+
+  const std::filesystem::path page_file = folder / "validation.md";
+  const bool ours = is_regular_file(page_file) &&
+                    read_file(page_file).find("./dev validate") != std::string::npos;
+  std::vector<std::filesystem::path> moved;
+  const auto put = [&](const std::filesystem::path& file, std::string_view contents) {
+    if (!ours && exists(symlink_status(file))) moved.push_back(set_aside(file));
+    replace_file(file, contents);
+  };
 
   std::string page{introduction}, sections;
   for (const Study& study : studies) {
@@ -56,9 +67,10 @@ void write_page(const std::filesystem::path& folder, const std::vector<Study>& s
                           claim.bound.empty() ? "" : verdict);
     }
     sections += '\n' + study.markdown;
-    for (const auto& [name, svg] : study.plots) write_file(plots / name, svg);
+    for (const auto& [name, svg] : study.plots) put(plots / name, svg);
   }
-  write_file(folder / "validation.md", page + sections);
+  put(page_file, page + sections);
+  return moved;
 }
 
 Outcome validate(const Options& options, std::ostream& progress) {
@@ -67,6 +79,11 @@ Outcome validate(const Options& options, std::ostream& progress) {
       {"connectx6", [&] { return connectx6_study(data_folder(options)); }},
       {"nodes", [&] { return nodes_study(data_folder(options)); }},
       {"dcqcn", dcqcn_study}};
+  std::filesystem::path folder;
+  if (!options.only) {
+    folder = options.out ? std::filesystem::path{*options.out} : source_folder() / "docs";
+    expect_writable(folder);
+  }
   std::vector<Study> studies;
   for (const auto& [name, run] : known) {
     if (options.only && options.only != name) continue;
@@ -88,9 +105,10 @@ Outcome validate(const Options& options, std::ostream& progress) {
     }
   }
   if (!options.only) {
-    const auto folder =
-        options.out ? std::filesystem::path{*options.out} : source_folder() / "docs";
-    write_page(folder, studies);
+    for (const auto& moved : write_page(folder, studies)) {
+      progress << "weir: warning: a file that weir did not write was in the way, and is now "
+               << moved.string() << '\n';
+    }
     outcome.summary += fmt::format("The page is {}\n", (folder / "validation.md").string());
   }
   return outcome;

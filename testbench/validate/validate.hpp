@@ -33,7 +33,9 @@ Study nodes_study(const std::filesystem::path& data);
 Study dcqcn_study();
 
 /// Writes validation.md, and the plots into validation/ beside it.
-void write_page(const std::filesystem::path& folder, const std::vector<Study>& studies);
+/// Gives the new names of other files that were in the way.
+std::vector<std::filesystem::path> write_page(const std::filesystem::path& folder,
+                                              const std::vector<Study>& studies);
 
 struct Options {
   /// By default WEIR_TEST_DATA, and the checkout's docs.

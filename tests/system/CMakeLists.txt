@@ -31,3 +31,13 @@ weir_test(ranks SOURCES ranks_test.cpp
           LIBRARIES weir_scratch_folder fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_definitions(ranks_test PRIVATE WEIR_PROGRAM="$<TARGET_FILE:weir>")
 add_dependencies(ranks_test weir)
+
+add_test(NAME NothingLost.StoppedRunsAndFullDisks
+         COMMAND ${WEIR_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/nothing_lost_test.py)
+set_tests_properties(NothingLost.StoppedRunsAndFullDisks PROPERTIES
+                     ENVIRONMENT WEIR_PROGRAM=$<TARGET_FILE:weir> LABELS system TIMEOUT 600)
+
+add_test(NAME Pitfalls.TiesClassesAndBareNumbers
+         COMMAND ${WEIR_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/pitfalls_test.py)
+set_tests_properties(Pitfalls.TiesClassesAndBareNumbers PROPERTIES
+                     ENVIRONMENT WEIR_PROGRAM=$<TARGET_FILE:weir> LABELS system TIMEOUT 600)

@@ -1,8 +1,11 @@
 #include "weir/tools/files.hpp"
 
+#include <fmt/core.h>
+
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <random>
 #include <sstream>
 
 #include "weir/wire/input_error.hpp"
@@ -13,6 +16,32 @@ namespace {
 [[noreturn]] void cannot(const std::string& verb, const std::filesystem::path& path, int error) {
   throw InputError("cannot " + verb + ' ' + path.string() + ": " + std::strerror(error));
 }
+
+/// A hidden file under a name that no other process uses, on this machine or another.
+class Draft {
+ public:
+  explicit Draft(const std::filesystem::path& folder) {
+    std::random_device random;
+    path_ = folder / fmt::format(".weir-draft-{:08x}{:08x}", random(), random());
+  }
+  ~Draft() {
+    std::error_code ignored;
+    std::filesystem::remove(path_, ignored);
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  std::error_code write(std::string_view contents) const {
+    std::ofstream file{path_, std::ios::binary};
+    if (file << contents) file.close();
+    return {file ? 0 : errno, std::generic_category()};
+  }
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
 
 }  // namespace
 
@@ -38,6 +67,17 @@ void write_file(const std::filesystem::path& path, const std::function<void(std:
   write(file);
   file.close();
   if (!file) cannot("write", path, errno);
+}
+
+void replace_file(const std::filesystem::path& path, std::string_view contents) {
+  const Draft draft{path.parent_path()};
+  std::error_code error = draft.write(contents);
+  if (!error) std::filesystem::rename(draft.path(), path, error);
+  if (error) cannot("write", path, error.value());
+}
+
+std::error_code try_writing_in(const std::filesystem::path& folder) {
+  return Draft{folder}.write("\n");
 }
 
 }  // namespace weir

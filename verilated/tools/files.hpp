@@ -6,6 +6,7 @@
 #include <ios>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 namespace weir {
 
@@ -16,5 +17,12 @@ void write_file(const std::filesystem::path& path, std::string_view contents,
 /// For contents that are too large to hold.
 void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write,
                 std::ios::openmode mode = std::ios::trunc);
+
+/// Writes under another name and renames, so that `path` has its old contents or all of the new,
+/// whenever the process ends and whoever else writes it.
+void replace_file(const std::filesystem::path& path, std::string_view contents);
+
+/// Tries whether a file in `folder` can take a byte, and gives the cause if not. It leaves nothing.
+std::error_code try_writing_in(const std::filesystem::path& folder);
 
 }  // namespace weir

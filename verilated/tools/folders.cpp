@@ -6,11 +6,21 @@
 
 #include <cerrno>
 
+#include "weir/tools/files.hpp"
 #include "weir/wire/input_error.hpp"
 
 namespace weir {
 
+void expect_writable(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::path nearest = folder;
+  while (nearest.has_relative_path() && !exists(nearest, error)) nearest = nearest.parent_path();
+  error = try_writing_in(nearest);
+  if (error) cannot_write_results(folder, error.message());
+}
+
 FolderLock::FolderLock(const std::filesystem::path& folder) {
+  expect_writable(folder);
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) cannot_write_results(folder, error.message());

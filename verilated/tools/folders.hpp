@@ -6,8 +6,12 @@
 
 namespace weir {
 
-/// Makes a folder, and keeps other commands out of it for as long as it lives. Every error is an
-/// InputError.
+/// Refuses, before any work is done, a folder that is full or read-only, or that could not be made.
+/// It makes nothing.
+void expect_writable(const std::filesystem::path& folder);
+
+/// Makes a folder that is writable, and keeps other commands out of it for as long as it lives.
+/// Every error is an InputError.
 class FolderLock {
  public:
   explicit FolderLock(const std::filesystem::path& folder);

@@ -67,14 +67,6 @@ std::string shell_quoted(const std::string& word) {
 
 }  // namespace
 
-std::filesystem::path source_folder() {
-  std::filesystem::path folder = WEIR_SOURCE_DIR;
-  if (!exists(folder / "dev")) {
-    throw InputError("this command needs weir's sources, which were in " + folder.string());
-  }
-  return folder;
-}
-
 int run_process(const Command& command, const std::filesystem::path& log) {
   if (!std::ofstream(log)) throw InputError("cannot write " + log.string());
   return run(command, log.c_str());

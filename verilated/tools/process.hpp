@@ -9,9 +9,6 @@
 
 namespace weir {
 
-/// The checkout that this program was built from. Throws InputError if it is gone.
-std::filesystem::path source_folder();
-
 /// What `./dev tool` exits with when it cannot get the tools, and a test when it is skipped.
 inline constexpr int skipped_status = 77;
 

@@ -23,6 +23,7 @@ function verdictText({ verdict, failures }) {
   if (verdict === "deadlock") return "Nothing moves, and there is work left.";
   if (verdict === "timeout") return "The time limit came before the end of the work.";
   const checks = [...new Set(failures.map((failure) => failure.check))];
+  if (checks.join() === "interrupt") return "The run was interrupted. These are the results so far.";
   return `${counted(checks.length, "check")} failed: ${checks.join(", ")}.`;
 }
 

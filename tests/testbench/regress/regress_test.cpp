@@ -3,6 +3,7 @@
 #include <set>
 
 #include "fake_build.hpp"
+#include "weir/tools/locations.hpp"
 
 namespace weir {
 namespace {

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "scratch_folder.hpp"
+#include "weir/tools/locations.hpp"
 #include "weir/tools/process.hpp"
 #include "weir/wire/input_error.hpp"
 

@@ -75,6 +75,16 @@ TEST_F(Validate, ThePageHasEveryClaimAndPlot) {
   EXPECT_EQ(read("out/validation/p.svg"), "<svg/>");
 }
 
+TEST_F(Validate, ItReplacesOnlyItsOwnPageAndPlots) {
+  write("out/validation.md", "mine");
+  write("out/validation/p.svg", "mine too");
+  const std::vector<Study> studies{{{}, "## One\n", {{"p.svg", "<svg/>"}}}};
+  EXPECT_EQ(write_page("out", studies).size(), 2);
+  EXPECT_THAT(write_page("out", studies), testing::IsEmpty());
+  EXPECT_EQ(read("out/validation.md.old1"), "mine");
+  EXPECT_EQ(read("out/validation/p.svg.old1"), "mine too");
+}
+
 TEST_F(Validate, WithoutItsMeasurementsItSaysSoAndWritesNothing) {
   EXPECT_THAT([] { validate({.data = "none", .out = "out"}, std::cerr); },
               refused("cannot read none/measurements/pciebench"));

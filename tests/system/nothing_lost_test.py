@@ -1,0 +1,167 @@
+"""Stops runs half-way, and gives them no room to write."""
+
+import csv
+import json
+import os
+import pty
+import resource
+import select
+import signal
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+WEIR = Path(os.environ["WEIR_PROGRAM"]).resolve()
+# It would take hours.
+ENDLESS = """
+[fabric]
+hosts = 2
+[[traffic]]
+pattern = "flow"
+src = 0
+dst = 1
+size = "4KiB"
+depth = 1
+count = 100_000_000
+"""
+
+
+def no_room():
+    """As on a full disk, files can be made but take no byte."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+
+class InFolder(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.out = self.folder / "weir-out"
+        (self.folder / "endless.toml").write_text(ENDLESS)
+
+    def start(self, *arguments, before=(), **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        process = self.enterContext(
+            subprocess.Popen([*before, WEIR, *arguments], cwd=self.folder, text=True, **options)
+        )
+        self.addCleanup(process.kill)
+        return process
+
+    def weir(self, *arguments, status=0, **options):
+        process = self.start(*arguments, **options)
+        text = "".join(process.communicate(timeout=120))
+        self.assertEqual(process.returncode, status, text)
+        return text
+
+    def await_traffic(self):
+        """Gives the id of a run that has captured a few messages, and so is under way."""
+        for _ in range(6000):
+            for capture in self.out.glob("**/.weir-partial-*/pcap/host0.pcap"):
+                if capture.stat().st_size > 50_000:
+                    return int(capture.parents[1].name.rpartition("-")[2])
+            time.sleep(0.02)
+        raise AssertionError("the run did not start")
+
+    def result(self):
+        return json.loads((self.out / "result.json").read_text())
+
+    def files(self):
+        return {file: file.read_bytes() for file in self.out.rglob("*") if file.is_file()}
+
+
+class Stopped(InFolder):
+    def expect_partial(self, check):
+        result = self.result()
+        self.assertIs(result["partial"], True)
+        self.assertEqual([failure["check"] for failure in result["failures"]], [check])
+        self.assertGreater(result["messages"], 0)
+        self.assertEqual(result["bytes"], result["messages"] * 4096)
+        with (self.out / "flows.csv").open() as flows:
+            self.assertEqual(len(list(csv.DictReader(flows))), result["messages"])
+        self.assertEqual(list(self.out.glob(".weir-partial-*")), [])
+        self.weir("report")
+
+    def test_a_signal_leaves_the_results_so_far_and_still_ends_the_process(self):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            run = self.start("run", "endless.toml", "--pcap")
+            self.await_traffic()
+            # Twice, as `timeout` does.
+            run.send_signal(number)
+            run.send_signal(number)
+            self.assertRegex(run.communicate(timeout=60)[0], "^INTERRUPTED")
+            self.assertEqual(run.returncode, -number)
+            self.assertEqual(self.result()["verdict"], "fail")
+            self.expect_partial("interrupt")
+            self.assertNotIn("warning", self.weir("inspect", "weir-out/pcap/host0.pcap"))
+
+    def test_so_does_one_to_all_ranks(self):
+        mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-q", "-n", "2"]
+        environment = {**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}
+        run = self.start("run", "endless.toml", "--pcap", before=mpirun, env=environment)
+        self.await_traffic()
+        for rank in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
+            os.kill(int(rank), signal.SIGTERM)
+        self.assertRegex(run.communicate(timeout=60)[0], "^INTERRUPTED")
+        self.assertEqual(self.result()["ranks"], 2)
+        self.expect_partial("interrupt")
+
+    def test_so_does_the_time_limit(self):
+        self.weir("run", "endless.toml", "--set", "run.time_limit=50us", status=1)
+        self.expect_partial("time_limit")
+
+    def test_a_run_that_ends_is_not_partial_even_if_it_fails(self):
+        self.weir("run", "ping-pong", "--set", "expect.max_fct=1ns", status=1)
+        self.assertIs(self.result()["partial"], False)
+
+    def test_a_sweep_takes_no_interrupted_run_for_a_result(self):
+        sweep = self.start("sweep", "endless.toml", "--pcap")
+        os.kill(self.await_traffic(), signal.SIGTERM)
+        self.assertIn("ended by signal 15", "".join(sweep.communicate(timeout=60)))
+        self.assertEqual(sweep.returncode, 2)
+
+    def test_a_killed_run_leaves_the_last_one_whole(self):
+        self.weir("run", "ping-pong")
+        before = self.files()
+        run = self.start("run", "endless.toml", "--pcap")
+        self.await_traffic()
+        run.kill()
+        run.wait()
+        self.assertLessEqual(before.items(), self.files().items())
+
+
+class NoRoom(InFolder):
+    def test_it_is_found_before_the_work_and_the_last_results_stay(self):
+        self.weir("run", "ping-pong")
+        self.weir("report")
+        before = self.files()
+        for command in (
+            ["run", "endless.toml"],
+            ["sweep", "endless.toml"],
+            ["size", "endless.toml", "switch.buffer"],
+            ["report"],
+            ["synth"],
+            ["validate", "--out", "weir-out/new/deeper"],
+        ):
+            text = self.weir(*command, status=2, preexec_fn=no_room)
+            self.assertRegex(text, '^weir: cannot write results to "weir-out.*File too large\n$')
+            self.assertEqual(self.files(), before, command)
+
+
+class Progress(InFolder):
+    def test_no_color_keeps_control_sequences_from_a_terminal(self):
+        terminals = []
+        for no_color in ("", "1"):
+            ours, theirs = pty.openpty()
+            environment = {**os.environ, "NO_COLOR": no_color, "TERM": "xterm"}
+            self.start("run", "endless.toml", f"--out=o{no_color}", stderr=theirs, env=environment)
+            os.close(theirs)
+            self.addCleanup(os.close, ours)
+            terminals.append(ours)
+        for terminal, start in zip(terminals, (b"\r\x1b[K", b"weir"), strict=True):
+            self.assertTrue(select.select([terminal], [], [], 60)[0])
+            self.assertEqual(os.read(terminal, 4), start)
+
+
+if __name__ == "__main__":
+    unittest.main()

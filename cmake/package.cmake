@@ -12,9 +12,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION electronics)
 
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# What no ELF header shows: the libraries that the drop-ins open, and the tools of a hardware build.
+# What no ELF header shows: the library that a drop-in opens, and the tools of a hardware build.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libibverbs1, librdmacm1, verilator, g++, cmake (>= 3.25), ninja-build, python3 (>= 3.11), zlib1g-dev, util-linux")
+    "librdmacm1, verilator, g++, cmake (>= 3.25), ninja-build, python3 (>= 3.11), zlib1g-dev, util-linux")
 # For mpirun, and for find_package(weir).
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "openmpi-bin, pkg-config, libsystemc-dev, libfmt-dev, libpcap-dev, libdeflate-dev, libtomlplusplus-dev, nlohmann-json3-dev")

@@ -26,7 +26,7 @@ _weir() {{
 {cases}  esac
   if [[ $before == --set || $before == --vary ]]; then
     mapfile -t COMPREPLY < <(compgen -S = -W "$keys" -- "$word")
-    compopt -o nospace 2>/dev/null
+    compopt -o nospace 2>/dev/null || :
     return 0
   elif [[ $before == --scenario ]]; then
     words=$scenarios
@@ -38,7 +38,7 @@ _weir() {{
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
   if [[ ${{#COMPREPLY[@]}} != 0 && -n $command && $word != -* ]]; then
     mapfile -t -O ${{#COMPREPLY[@]}} COMPREPLY < <(compgen -f -- "$word")
-    compopt -o filenames 2>/dev/null
+    compopt -o filenames 2>/dev/null || :
   fi
   return 0
 }}

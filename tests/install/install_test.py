@@ -79,7 +79,7 @@ class Installed(unittest.TestCase):
 
     def test_stock_programs_run_and_are_recorded(self):
         bw = "ib_write_bw -F -n 5 -s 1024"
-        self.shell(f"weir exec -- weir record -o a.jsonl -- {bw} 127.0.0.1 ::: {bw}")
+        self.shell(f"weir exec -- {bw} ::: weir record -o a.jsonl -- {bw} 127.0.0.1")
         self.assertEqual(self.result()["bytes"], 5 * 1024)
         self.shell("weir replay a.jsonl")
         self.assertEqual(self.result()["bytes"], 5 * 1024)

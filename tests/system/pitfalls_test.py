@@ -36,7 +36,7 @@ class Pitfalls(unittest.TestCase):
         self.assertLess(max(times) / min(times), 1.02)
 
     def test_the_summary_leads_from_dscp_to_priority_to_lossless_or_not(self):
-        self.assertRegex(self.run_example("ping-pong"), r"priority 3 +lossless.*; DSCP 24-31\n")
+        self.assertRegex(self.run_example("incast"), r"priority 3 +lossless.*; DSCP 24-31\n")
         summary = self.run_example("lossy", "switch.dscp_map={46=3}")
         self.assertRegex(summary, r"priority 3 +lossy.*; DSCP 24-31, 46\n")
 

@@ -144,7 +144,7 @@ class NoRoom(InFolder):
             ["validate", "--out", "weir-out/new/deeper"],
         ):
             text = self.weir(*command, status=2, preexec_fn=no_room)
-            self.assertRegex(text, '^weir: cannot write results to .*weir-out.*File too large\n$')
+            self.assertRegex(text, "^weir: cannot write results to .*weir-out.*File too large\n$")
             self.assertEqual(self.files(), before, command)
 
 

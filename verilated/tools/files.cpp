@@ -18,18 +18,18 @@ namespace {
 }
 
 /// A hidden file under a name that no other process uses, on this machine or another.
-class Draft {
+class DraftFile {
  public:
-  explicit Draft(const std::filesystem::path& folder) {
+  explicit DraftFile(const std::filesystem::path& folder) {
     std::random_device random;
     path_ = folder / fmt::format(".weir-draft-{:08x}{:08x}", random(), random());
   }
-  ~Draft() {
+  ~DraftFile() {
     std::error_code ignored;
     std::filesystem::remove(path_, ignored);
   }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
+  DraftFile(const DraftFile&) = delete;
+  DraftFile& operator=(const DraftFile&) = delete;
 
   std::error_code write(std::string_view contents) const {
     std::ofstream file{path_, std::ios::binary};
@@ -70,14 +70,14 @@ void write_file(const std::filesystem::path& path, const std::function<void(std:
 }
 
 void replace_file(const std::filesystem::path& path, std::string_view contents) {
-  const Draft draft{path.parent_path()};
+  const DraftFile draft{path.parent_path()};
   std::error_code error = draft.write(contents);
   if (!error) std::filesystem::rename(draft.path(), path, error);
   if (error) cannot("write", path, error.value());
 }
 
 std::error_code try_writing_in(const std::filesystem::path& folder) {
-  return Draft{folder}.write("\n");
+  return DraftFile{folder}.write("\n");
 }
 
 }  // namespace weir

@@ -8,6 +8,7 @@ import resource
 import select
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
@@ -32,6 +33,16 @@ def no_room():
     """As on a full disk, files can be made but take no byte."""
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+
+def whole_frames(capture):
+    at, frames = 24, 0
+    while at < len(capture):
+        at += 16 + int.from_bytes(capture[at + 8 : at + 12], sys.byteorder)
+        frames += 1
+    if at != len(capture):
+        raise AssertionError("the capture ends inside a frame")
+    return frames
 
 
 class InFolder(unittest.TestCase):
@@ -93,7 +104,9 @@ class Stopped(InFolder):
             self.assertEqual(run.returncode, -number)
             self.assertEqual(self.result()["verdict"], "fail")
             self.expect_partial("interrupt")
-            self.assertNotIn("warning", self.weir("inspect", "weir-out/pcap/host0.pcap"))
+            # Four packets and an ACK a message, and part of the one that was under way.
+            frames = whole_frames((self.out / "pcap/host0.pcap").read_bytes())
+            self.assertAlmostEqual(frames / 5, self.result()["messages"], delta=1)
 
     def test_so_does_one_to_all_ranks(self):
         mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-q", "-n", "2"]

@@ -73,9 +73,6 @@ class Writer:
 
     def hinted(self, branch: Branch, in_busy_code: bool) -> str:
         """g++ lays the likely path out straight, which matters as much as its length."""
-        if branch.condition.startswith("VL_LIKELY") and use_of(branch.then).speaks:
-            # Verilator expects its assertions to fail.
-            return branch.condition.replace("VL_LIKELY", "VL_UNLIKELY", 1)
         if not in_busy_code or not branch.enables or "LIKELY" in branch.condition:
             return branch.condition
         terms = [term for term in key_of(branch) if term != "1U"]

@@ -65,7 +65,7 @@ set(package_folder lib/cmake/weir)
 install(EXPORT weir NAMESPACE weir:: FILE weir-targets.cmake DESTINATION ${package_folder})
 configure_package_config_file(cmake/weir-config.cmake.in weir-config.cmake
                               INSTALL_DESTINATION ${package_folder} PATH_VARS rtl_folder)
-write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/libraries.cmake ${PROJECT_BINARY_DIR}/weir-config.cmake
               ${PROJECT_BINARY_DIR}/weir-config-version.cmake
         DESTINATION ${package_folder})

@@ -59,7 +59,11 @@ def flows_toml(work: Flows) -> str:
 def crossbar_toml(work: Crossbar) -> str:
     """Unacknowledged WRITEs that fill whole beats, so that nothing else crosses the crossbar."""
     return f"""
-        fabric = {{ link = "infiniband", hosts = {work.ports}, rate = "{GBPS}Gbps", delay = "100ns" }}
+        fabric.link = "infiniband"
+        fabric.hosts = {work.ports}
+        fabric.rate = "{GBPS}Gbps"
+        fabric.delay = "100ns"
+        fabric.mtu = {max(PAYLOAD_BYTES, work.flits_a_packet * FLIT_BYTES)}
         switch.speedup = 1
         [[traffic]]
         pattern = "uniform"

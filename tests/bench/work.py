@@ -104,6 +104,7 @@ ROWS: dict[str, Work] = {
     "leaf-spine": leaf_spine(2 * MB),
     "leaf-spine-dcqcn": replace(leaf_spine(2 * MB), dcqcn=True),
     "crossbar": Crossbar(flits_a_packet=16, flits_an_input=64_000),
+    "crossbar-64-flit": Crossbar(flits_a_packet=64, flits_an_input=128_000),
     "crossbar-1-flit": Crossbar(flits_a_packet=1, flits_an_input=8_000),
     "infiniband-400": Scenario(NDR + '\ntraffic = [{ pattern = "permutation", size = "10MB" }]'),
     "all-reduce": Scenario(

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "weir/verilated/sliced_engine.hpp"
 #include "weir/verilated/verilated_base.hpp"
@@ -22,9 +23,9 @@ template <typename Core, typename Slice, typename ReduceCore, typename ReducePor
 class SlicedModel final : public VerilatedBase {
  public:
   SlicedModel() {
+    slices_.reserve(radix);
     for (std::size_t p = 0; p < radix; ++p) {
-      slices_[p] = std::make_unique<Slice>(context_, ("port" + std::to_string(p)).c_str());
-      slice_pins_[p] = &slices_[p]->pins();
+      slice_pins_[p] = &slices_.emplace_back(context_, ("port" + std::to_string(p)).c_str()).pins();
       slice_pins_[p]->index_i = static_cast<std::uint8_t>(p);
     }
     stale_.fill(true);
@@ -83,7 +84,7 @@ class SlicedModel final : public VerilatedBase {
         core_to_all(core, slice);
       }
       core_to_slice(core, p, slice);
-      slices_[p]->fall();
+      slices_[p].fall();
     }
     awake_ = awake;
   }
@@ -94,7 +95,7 @@ class SlicedModel final : public VerilatedBase {
     if ((reports_ & status_changed) != 0) stale_.fill(true);
     unsigned idle = 1, reports = 0;
     for (const std::size_t p : std::span(awake_ports_).first(awake_)) {
-      slices_[p]->rise();
+      slices_[p].rise();
       const SlicePins& slice = *slice_pins_[p];
       slice_to_core(slice, p, core);
       reports |= slice.status_o;
@@ -136,7 +137,7 @@ class SlicedModel final : public VerilatedBase {
   template <typename Step>
   void each_part(Step step) {
     step(core_);
-    for (const auto& slice : slices_) step(*slice);
+    for (Slice& slice : slices_) step(slice);
     if (engine_) engine_->each_part(step);
   }
 
@@ -185,7 +186,7 @@ class SlicedModel final : public VerilatedBase {
   }
 
   Core core_{context_, "core"};
-  std::array<std::unique_ptr<Slice>, radix> slices_;
+  std::vector<Slice> slices_;
   std::array<SlicePins*, radix> slice_pins_{};
   std::unique_ptr<Engine> engine_;
   std::array<std::size_t, radix> awake_ports_{};

@@ -156,6 +156,7 @@ class BookSim:
     """One router of BookSim 2, with a virtual channel for each output and one round of iSLIP."""
 
     QUEUE_FLITS = 256
+    LEAST_QUEUE_PACKETS = 16
     # With one-flit packets it reaches 0.99, and FIFO inputs 0.62.
     LEAST_THROUGHPUT = 0.8
 
@@ -169,7 +170,7 @@ class BookSim:
             "routing_function": "dest_tag",
             "noq": 1,
             "num_vcs": work.ports,
-            "vc_buf_size": self.QUEUE_FLITS,
+            "vc_buf_size": max(self.QUEUE_FLITS, self.LEAST_QUEUE_PACKETS * work.flits_a_packet),
             "vc_allocator": "islip",
             "sw_allocator": "islip",
             "alloc_iters": 1,

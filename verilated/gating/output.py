@@ -116,13 +116,14 @@ class Writer:
         body = renamed("\n".join(lines), self.names)
         return f"""__attribute__((noinline))
 void {function.name}(Pins* __restrict vlSelf, State* __restrict state) {{
-auto& awake = state->awake;
+auto awake = state->awake;
 {body.replace("vlSymsp->", "vlSelf->vlSymsp->")}
+state->awake = awake;
 }}
 """
 
     def source(self) -> str:
-        fields = [f"std::uint32_t awake[{len(self.sleepers) // WORD_BITS + 1}];"]
+        fields = [f"std::array<std::uint32_t, {len(self.sleepers) // WORD_BITS + 1}> awake;"]
         fields += (watch.declare(name) for name, watch in self.inputs.items())
         fields += (f"{signal.type} {signal.name};" for signal in self.held)
 

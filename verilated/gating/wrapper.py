@@ -15,10 +15,11 @@ class ${model}_gated {
   static constexpr bool gated = $gated;
 
   ${model}_gated(VerilatedContext& context, const char* name);
+  ${model}_gated(${model}_gated&&) noexcept;
   ~${model}_gated();
 
-  Pins& pins() const { return *model_.rootp; }
-  void trace(VerilatedFstC& waves, int levels) { model_.trace(&waves, levels); }
+  Pins& pins() const { return *pins_; }
+  void trace(VerilatedFstC& waves, int levels) { model_->trace(&waves, levels); }
   void fall() {
     pins().clk_i = 0;
     if (!gated || $answers_early) follow_inputs();
@@ -30,8 +31,11 @@ class ${model}_gated {
  private:
   void follow_inputs();
 
-  $model model_;
+  // Small, so that the slices of a switch share a few cache lines.
+  std::unique_ptr<$model> model_;
+  Pins* pins_ = model_->rootp;
   std::unique_ptr<State> state_;
+  bool started_ = false;
 };
 """)
 
@@ -40,13 +44,14 @@ UNGATED = Template("""\
 
 struct ${model}_gated::State {};
 ${model}_gated::${model}_gated(VerilatedContext& context, const char* name)
-    : model_(&context, name) {}
+    : model_(std::make_unique<$model>(&context, name)) {}
+${model}_gated::${model}_gated(${model}_gated&&) noexcept = default;
 ${model}_gated::~${model}_gated() = default;
 
-void ${model}_gated::follow_inputs() { model_.eval_step(); }
+void ${model}_gated::follow_inputs() { model_->eval_step(); }
 void ${model}_gated::rise() {
   pins().clk_i = 1;
-  model_.eval_step();
+  model_->eval_step();
 }
 void ${model}_gated::wake() {}
 void ${model}_gated::reveal() {}
@@ -66,7 +71,6 @@ void ${model}___024root___eval_settle(Pins*);
 $constants
 
 struct ${model}_gated::State {
-bool started;
 $fields
 };
 
@@ -75,21 +79,22 @@ $functions
 }
 
 ${model}_gated::${model}_gated(VerilatedContext& context, const char* name)
-    : model_(&context, name), state_(std::make_unique<State>()) {}
+    : model_(std::make_unique<$model>(&context, name)), state_(std::make_unique<State>()) {}
+${model}_gated::${model}_gated(${model}_gated&&) noexcept = default;
 ${model}_gated::~${model}_gated() = default;
 
 void ${model}_gated::follow_inputs() {
-  if (VL_UNLIKELY(pins().rst_i || !state_->started)) return reveal();
+  if (VL_UNLIKELY(pins().rst_i || !started_)) return reveal();
   $before_edge
 }
 
 void ${model}_gated::rise() {
-  if (VL_UNLIKELY(pins().rst_i || !state_->started)) {
+  if (VL_UNLIKELY(pins().rst_i || !started_)) {
     reveal();
-    state_->started = true;
+    started_ = true;
     for (const int level : {0, 1}) {
       pins().clk_i = level;
-      model_.eval_step();
+      model_->eval_step();
     }
     return;
   }
@@ -102,7 +107,7 @@ void ${model}_gated::wake() {
 }
 
 void ${model}_gated::reveal() {
-  if (!pins().vlSymsp->__Vm_didInit) model_.eval_step();
+  if (!pins().vlSymsp->__Vm_didInit) model_->eval_step();
   ${model}___024root___eval_settle(&pins());
   pins().vlSymsp->__Vm_activity = true;
   wake();

@@ -163,6 +163,22 @@ TEST(Variants, CongestedQueuesSettleAtTheirDynamicThreshold) {
   }
 }
 
+// At alpha 128 a queue leaves less free than the inputs are already taking in.
+TEST(Variants, ALossyQueueThatUsesUpThePoolDropsAtTheTail) {
+  Rig rig(ethernet(shared_buffer + Words{"fabric.hosts=8", "switch.pfc.enabled=false",
+                                         "switch.buffer=32KiB", "switch.alpha=128",
+                                         "fabric.links.host7.rate=1Gbps"}));
+  for (unsigned port = 0; port < 7; ++port) rig.burst(port, 7, 20, 4096);
+  rig.run_until(8us);
+  EXPECT_THAT(rig.failures(), SizeIs(0));
+  const SwitchCounters counters = rig.counters();
+  EXPECT_GE(counters[0].cells_in_use * 64, 8U * 32 * 1024 - 4096);
+  for (unsigned port = 0; port < 7; ++port) {
+    EXPECT_GT(drops(counters[port], DropReason::tail), 0U);
+    EXPECT_EQ(drops(counters[port], DropReason::overflow), 0U);
+  }
+}
+
 TEST(Variants, OneQueueMayHoldMoreThanAnInputBufferCould) {
   Rig rig(ethernet(shared_buffer + Words{"fabric.hosts=8", "switch.pfc.enabled=false",
                                          "fabric.links.host1.rate=1Gbps"}));

@@ -92,7 +92,7 @@ template <typename Stored>
 std::optional<Stored> read_json_as(const fs::path& file, Stored (*convert)(Json)) try {
   std::error_code ignored;
   if (fs::status(file, ignored).type() == fs::file_type::not_found) return std::nullopt;
-  Json json = Json::parse(read_file(file));
+  Json json = Json::parse(read_nested_file(file));
   if (json.at("format") != 1) {
     throw InputError(fmt::format("{} has format {}, and this weir reads format 1", file.string(),
                                  json.at("format").dump()));

@@ -29,7 +29,7 @@ constexpr int format = 1;
 TestRecord read_record(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / record_name;
   try {
-    const json document = json::parse(read_file(file));
+    const json document = json::parse(read_nested_file(file));
     if (document.at("format") == format) return document.get<TestRecord>();
   } catch (const json::exception&) {
     // Said below.

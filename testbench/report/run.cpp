@@ -33,13 +33,13 @@ void expect_rows(const std::filesystem::path& file, std::uint64_t found, const J
 }  // namespace
 
 Run::Run(const std::filesystem::path& folder)
-    : result(Json::parse(read_file(folder / "result.json"))) {
+    : result(Json::parse(read_nested_file(folder / "result.json"))) {
   if (result.at("format") != 1) {
     throw InputError(fmt::format("{} has format {}, and this weir reads format 1",
                                  (folder / "result.json").string(), compact(result["format"])));
   }
   if (const auto file = folder / "scenario.toml"; exists(file)) {
-    scenario_text = read_file(file);
+    scenario_text = read_nested_file(file);
     scenario = tables_of(scenario_text, file);
   }
   if (const auto file = folder / "links.csv"; exists(file)) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "weir/wire/text.hpp"
+
 namespace weir::sweep {
 namespace {
 
@@ -33,6 +35,7 @@ void flatten(const Json& value, const std::string& name, std::vector<Field>& fie
 }  // namespace
 
 std::optional<Outcome> read_outcome(const std::string& text) {
+  if (line_nested_too_deep(punctuation_of(text))) return std::nullopt;
   try {
     Json result = Json::parse(text);
     Outcome outcome{.verdict = result.at("verdict").get<std::string>()};

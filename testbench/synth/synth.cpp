@@ -5,9 +5,9 @@
 #include <bit>
 #include <future>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "weir/synth/design.hpp"
+#include "weir/synth/figures.hpp"
 #include "weir/synth/yosys.hpp"
 #include "weir/tools/files.hpp"
 #include "weir/tools/folders.hpp"
@@ -89,25 +89,6 @@ std::string depth_steps(const std::string& top) {
       "blackbox weir_ram$*\nsynth -flatten -lut 6 -top {}\ndelete t:* t:$* %d\nltp -noff\n", top);
 }
 
-Area area_of(const nlohmann::json& cells) {
-  static const std::map<std::string, unsigned> ram_luts{
-      {"SRL16E", 1},    {"SRLC32E", 1},    {"RAM32X1S", 1},  {"RAM64X1S", 1},  {"RAM32X1D", 2},
-      {"RAM64X1D", 2},  {"RAM128X1S", 2},  {"RAM128X1D", 4}, {"RAM256X1S", 4}, {"RAM32M", 4},
-      {"RAM64M", 4},    {"RAM256X1D", 8},  {"RAM512X1S", 8}, {"RAM32M16", 8},  {"RAM64M8", 8},
-      {"RAM64X8SW", 8}, {"RAM32X16DR8", 8}};
-  Area area;
-  for (const auto& [type, number] : cells.items()) {
-    const auto count = number.get<std::uint64_t>();
-    if (type.starts_with("LUT") || type == "INV") area.luts += count;
-    if (ram_luts.contains(type)) area.ram_luts += count * ram_luts.at(type);
-    if (type.starts_with("FD")) area.flip_flops += count;
-    if (type.starts_with("LD")) area.latches += count;
-    if (type.starts_with("DSP")) area.dsps += count;
-    if (type.starts_with("RAMB")) area.block_rams += count * (type == "RAMB18E2" ? 0.5 : 1.0);
-  }
-  return area;
-}
-
 void add(Area& total, const Area& area, unsigned count) {
   total.luts += count * area.luts;
   total.ram_luts += count * area.ram_luts;
@@ -115,32 +96,6 @@ void add(Area& total, const Area& area, unsigned count) {
   total.latches += count * area.latches;
   total.dsps += count * area.dsps;
   total.block_rams += count * area.block_rams;
-}
-
-struct LongestPath {
-  unsigned length = 0;
-  std::string from, to;
-};
-
-// By module, from the output of `ltp`: "Longest topological path in MODULE (length=N):", and then
-// lines like "0: \SIGNAL [BIT]".
-std::map<std::string, LongestPath> longest_paths(const std::string& log) {
-  constexpr std::string_view title = "Longest topological path in ";
-  std::map<std::string, LongestPath> paths;
-  LongestPath* path = nullptr;
-  std::istringstream lines{log.substr(log.rfind("Executing LTP pass"))};
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(title)) {
-      path = &paths[line.substr(title.size(), line.find(" (") - title.size())];
-      path->length = std::stoul(line.substr(line.rfind('=') + 1));
-    } else if (path != nullptr && line.starts_with(' ')) {
-      std::string step;
-      std::istringstream{line} >> step >> path->to;
-      std::erase(path->to, '\\');
-      if (path->from.empty()) path->from = path->to;
-    }
-  }
-  return paths;
 }
 
 void judge(SynthReport& report) {
@@ -218,7 +173,8 @@ SynthReport synthesise(const SynthSettings& settings,
         .name = part.name.empty() ? "top" : part.name,
         .module = part.module,
         .count = static_cast<unsigned>(part.instances.size()),
-        .area = area_of(statistics.at("modules").at('\\' + first).at("num_cells_by_type")),
+        .area = area_of(
+            statistics.at("modules").at('\\' + first).at("num_cells_by_type").get<CellCounts>()),
         .depth = depths[first].length});
     add(report.total, block.area, block.count);
   }

@@ -22,6 +22,7 @@ Target chosen_target() {
 std::vector<Target> all_targets() {
   std::vector<Target> all = binary_targets();
   for (const Target& target : text_targets()) all.push_back(target);
+  for (const Target& target : result_targets()) all.push_back(target);
   return all;
 }
 

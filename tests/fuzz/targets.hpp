@@ -20,6 +20,7 @@ struct Target {
 
 std::vector<Target> binary_targets();
 std::vector<Target> text_targets();
+std::vector<Target> result_targets();
 std::vector<Target> all_targets();
 
 /// A file in memory, which holds `contents` until the next call.

@@ -6,13 +6,13 @@
 #include "weir/peers/flow_file.hpp"
 #include "weir/peers/hpcc_config.hpp"
 #include "weir/peers/topology_file.hpp"
-#include "weir/regress/coverage.hpp"
 #include "weir/regress/test_plan.hpp"
 #include "weir/scenario/scenario_file.hpp"
 #include "weir/sweep/grid.hpp"
 #include "weir/tools/csv.hpp"
 #include "weir/trace/inspect.hpp"
 #include "weir/trace/recording.hpp"
+#include "weir/verilated/own_rtl.hpp"
 #include "weir/wire/quantity.hpp"
 #include "weir/wire/text.hpp"
 
@@ -131,12 +131,17 @@ void read_plan(std::string_view input) {
   require(!parse_test_plan(std::string{input}, "plan").features.empty(), "a plan has features");
 }
 
-void read_coverage(std::string_view input) {
-  Coverage first, second;
-  add_coverage(first, input, "first");
-  for (const auto& [point, count] : first) point.lines(1000);
-  read_back([&] { add_coverage(second, coverage_text(first), "second"); });
-  require(first.size() == second.size(), "coverage keeps its points when it is written");
+/// The first line is the file's name.
+void read_own_rtl(std::string_view input) {
+  const std::size_t end = std::min(input.find('\n'), input.size());
+  const std::string ours = "prim/weir_round_robin.sv";
+  ModuleSources sources{.files = {{"rtl/weir.f", ours + '\n'}}};
+  const auto replaced = replace_modules(
+      sources, {{std::string{input.substr(0, end)}, std::string{input.substr(end)}}});
+  require(replaced == std::vector{ours}, "it replaces a file of the list");
+  const std::vector<std::string> list = lines_of(sources.files.front().contents);
+  require(list.size() == 1 && "rtl/" + list[0] == sources.files.back().name,
+          "the list names the new file alone");
 }
 
 }  // namespace
@@ -145,7 +150,7 @@ std::vector<Target> text_targets() {
   return {{"quantity", read_quantity},  {"verbs_trace", read_trace}, {"csv", read_table},
           {"topology", read_wiring},    {"flows", read_flows},       {"cdf", read_cdf},
           {"hpcc_config", read_config}, {"scenario", read_scenario}, {"options", read_options},
-          {"test_plan", read_plan},     {"coverage", read_coverage}};
+          {"test_plan", read_plan},     {"own_rtl", read_own_rtl}};
 }
 
 }  // namespace weir::fuzz

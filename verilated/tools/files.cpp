@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 namespace {
@@ -52,6 +53,15 @@ std::string read_file(const std::filesystem::path& path) {
   std::ostringstream contents;
   contents << file.rdbuf();
   return std::move(contents).str();
+}
+
+std::string read_nested_file(const std::filesystem::path& path) {
+  std::string text = read_file(path);
+  if (const auto line = line_nested_too_deep(punctuation_of(text))) {
+    throw InputError(
+        fmt::format("{}:{}: values nest at most {} deep", path.string(), *line, deepest_nesting));
+  }
+  return text;
 }
 
 void write_file(const std::filesystem::path& path, std::string_view contents,

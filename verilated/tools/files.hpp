@@ -11,6 +11,8 @@
 namespace weir {
 
 std::string read_file(const std::filesystem::path& path);
+/// JSON or TOML that weir wrote and anyone may have changed since. Refuses what nests too deep.
+std::string read_nested_file(const std::filesystem::path& path);
 
 void write_file(const std::filesystem::path& path, std::string_view contents,
                 std::ios::openmode mode = std::ios::trunc);

@@ -203,6 +203,8 @@ TEST_F(Compare, WhatIsNoResultIsRefusedByName) {
   EXPECT_THAT(refusal("compare a b --tolerance 2"), HasSubstr("such as 2%"));
   write("b/result.json", read("a/result.json").substr(0, 200));
   EXPECT_THAT(refusal("compare a b"), HasSubstr("b/result.json is not as weir writes it"));
+  write("b/result.json", std::string(1'000'000, '[') + std::string(1'000'000, ']'));
+  EXPECT_THAT(refusal("compare a b"), HasSubstr("b/result.json:1: values nest at most 32 deep"));
   write("b/result.json", R"({"format": 2})");
   EXPECT_THAT(refusal("compare a b"), HasSubstr("has format 2"));
 }

@@ -150,6 +150,8 @@ class Folder(InScratchFolder):
             ("result.json", '"format": 1', '"format": 2', "has format 2"),
             ("result.json", '"format": 1', '"format" 1', "result.json is not as a run writes it"),
             ("result.json", '"switches"', '"other"', "'switches' not found"),
+            ("result.json", '"notes": ', '"notes": ' + "[" * 10**6, "nest at most 32 deep"),
+            ("scenario.toml", "[fabric]", "[" + "a." * 10**6 + "a]", "nest at most 32 deep"),
             ("flows.csv", "0,1,1000", "0,1,many", 'flows.csv:2: bytes is "many"'),
             ("links.csv", "use_pct", "use", 'no column "use_pct"'),
             ("scenario.toml", "[fabric]", "[fabric", "scenario.toml:"),

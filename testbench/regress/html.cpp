@@ -102,7 +102,7 @@ std::string features(const Report& report) {
         cell(counts_text(result.proofs), "figure"), score_cell(result.cover_score, true));
   }
   return "<h2>Features</h2>\n" +
-         table({"Feature", "TestStatus", "Description", "Tests", "Proofs", "Cover points"}, rows);
+         table({"Feature", "Status", "Description", "Tests", "Proofs", "Cover points"}, rows);
 }
 
 std::string blocks(const Judgement& judgement) {

@@ -178,6 +178,7 @@ TEST_F(Regress, AWaiverHoldsByItsTextAndIsShownWithItsReason) {
   EXPECT_THAT(xpath("string(//tr[@class='waived'])", page),
               AllOf(HasSubstr("if (a < b && c) q <= 1;"), HasSubstr("Tied <off>")));
   EXPECT_EQ(xpath("string(//summary)", page), "Opens & <shuts>");
+  EXPECT_EQ(xpath("string((//th)[2])", page), "Status");
   EXPECT_EQ(xpath("count(//@src | //@href[not(starts-with(., '#'))])", page), "0");
 }
 

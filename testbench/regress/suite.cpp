@@ -9,7 +9,6 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
-#include "weir/regress/result_folder.hpp"
 #include "weir/scenario/batch.hpp"
 #include "weir/tools/files.hpp"
 #include "weir/wire/input_error.hpp"
@@ -162,11 +161,12 @@ Suite list_tests(const fs::path& build, const Names& folders, const fs::path& sc
 
 std::vector<Job> deal_jobs(const Names& tests, const Setup& setup, unsigned shard) {
   std::vector<Job> jobs;
+  const Shard own{shard, setup.shards};
   std::uint64_t dealt = 0;
   for (const std::string& test : tests) {
     const bool seeded = is_random(test);
     for (std::uint64_t i = 0; i < (seeded ? setup.seeds : 1); ++i) {
-      if (dealt++ % setup.shards != shard - 1) continue;
+      if (!own.has(dealt++)) continue;
       jobs.push_back({test, seeded, seeded ? setup.first_seed + i : 1});
     }
   }

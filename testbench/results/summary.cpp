@@ -76,8 +76,10 @@ std::string fabric_text(const Result& result) {
                   own ? range_text(result, &LinkSettings::delay) : pretty(fabric.delay),
                   fabric.mtu.value_or(Bytes{}).count);
   for (const auto& [name, link] : fabric.links) {
-    text += fmt::format("\n{} at {}, {}", name, pretty(link.rate.value_or(fabric.rate)),
-                        pretty(link.delay.value_or(fabric.delay)));
+    std::vector<std::string> changes;
+    if (link.rate) changes.push_back(pretty(*link.rate));
+    if (link.delay) changes.push_back(pretty(*link.delay));
+    if (!changes.empty()) text += fmt::format("\n{}: {}", name, fmt::join(changes, ", "));
   }
   return text;
 }

@@ -198,6 +198,16 @@ TEST(Summary, GivesTheBufferAsItWasAskedForAndNotAsProgrammed) {
   EXPECT_THAT(summary(result, {"out"}, "weir"), HasSubstr("100 kB a port"));
 }
 
+TEST(Summary, GivesOnlyWhatALinkHasOfItsOwn) {
+  Result result = made_up_result();
+  result.scenario.fabric.uplink_delay = 5us;
+  result.scenario.fabric.links["host1"] = {gbps(25), 2us};
+  result.scenario.fabric.links["leaf0-spine0"].rate = gbps(50);
+  const std::string text = summary(result, {"out"}, "weir");
+  EXPECT_THAT(text, HasSubstr(" host1: 25 Gb/s, 2 us\n"));
+  EXPECT_THAT(text, HasSubstr(" leaf0-spine0: 50 Gb/s\n"));
+}
+
 TEST(Summary, EndsAFailureWithAQuotedCommandForWavesAroundIt) {
   Result result = made_up_result();
   result.verdict = Verdict::fail;

@@ -7,6 +7,7 @@
 
 #include "weir/compare/figures.hpp"
 #include "weir/compare/tolerance.hpp"
+#include "weir/results/summary_row.hpp"
 #include "weir/scenario/document.hpp"
 #include "weir/tools/files.hpp"
 #include "weir/verilated/variant.hpp"
@@ -205,15 +206,6 @@ std::string first_line(const Sides& sides, std::optional<double> tolerance,
 }
 
 }  // namespace
-
-std::string summary_row(std::string_view label, std::string_view text) {
-  constexpr std::size_t width = 16;
-  std::string lines = fmt::format("{:<{}}{}", label, width, text);
-  for (std::size_t at = 0; (at = lines.find('\n', at)) != std::string::npos;) {
-    lines.insert(++at, width, ' ');
-  }
-  return lines + '\n';
-}
 
 bool compare_folders(const Options& options, std::ostream& out, std::ostream& news) {
   const Sides sides = read_sides(options, news);

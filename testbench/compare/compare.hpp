@@ -26,7 +26,4 @@ struct Options {
 /// gets progress and warnings. Throws InputError.
 bool compare_folders(const Options& options, std::ostream& out, std::ostream& news);
 
-/// A labelled line of a summary. Further lines of `text` stay in its column.
-std::string summary_row(std::string_view label, std::string_view text);
-
 }  // namespace weir::compare

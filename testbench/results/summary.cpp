@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <set>
 
@@ -9,6 +8,7 @@
 #include "weir/results/fault_text.hpp"
 #include "weir/results/formats.hpp"
 #include "weir/results/measured.hpp"
+#include "weir/results/summary_row.hpp"
 #include "weir/results/totals.hpp"
 #include "weir/scenario/names.hpp"
 #include "weir/tools/process.hpp"
@@ -17,18 +17,6 @@
 
 namespace weir {
 namespace {
-
-constexpr std::size_t label_width = 16;
-
-/// Further lines of `text` stay in its column.
-std::string row(std::string_view label, std::string_view text) {
-  std::string line = fmt::format("{:<{}}", label, label_width);
-  for (const char c : text) {
-    line += c;
-    if (c == '\n') line.append(label_width, ' ');
-  }
-  return line + "\n";
-}
 
 // A path that starts with a dash would be read as an option.
 std::string as_argument(const std::string& path) {
@@ -97,7 +85,7 @@ std::string topology_row(const Result& result) {
                                  switches == 1 ? "" : "es",
                                  counted((ends - fabric.hosts.value_or(0)) / 2, "link"));
   if (fabric.uplink_rate) text += " at " + pretty(*fabric.uplink_rate);
-  return row("topology", text);
+  return summary_row("topology", text);
 }
 
 std::string switch_text(const Result& result) {
@@ -123,8 +111,9 @@ std::string reroute_row(const std::vector<RerouteReport>& reroutes) {
   if (reroutes.empty()) return {};
   std::uint64_t entries = 0;
   for (const RerouteReport& reroute : reroutes) entries += reroute.entries;
-  return row("reroutes", fmt::format("{}, the first at {}; {} rewritten", reroutes.size(),
-                                     pretty(reroutes.front().at), counted(entries, "route")));
+  return summary_row("reroutes",
+                     fmt::format("{}, the first at {}; {} rewritten", reroutes.size(),
+                                 pretty(reroutes.front().at), counted(entries, "route")));
 }
 
 std::string nic_text(const HostSection& host) {
@@ -206,18 +195,18 @@ std::string traffic_rows(const std::vector<Traffic>& traffic) {
         std::visit([](const auto& each) { return traffic_text(each); }, traffic[entry]));
   }
   if (traffic.size() > most) lines.push_back(fmt::format("and {} more", traffic.size() - most));
-  return row("traffic", fmt::to_string(fmt::join(lines, "\n")));
+  return summary_row("traffic", fmt::to_string(fmt::join(lines, "\n")));
 }
 
 std::string fault_rows(const std::vector<FaultReport>& faults) {
   constexpr std::size_t most = 8;
   std::string text;
   for (std::size_t number = 0; number < std::min(faults.size(), most); ++number) {
-    text += row(fmt::format("fault {}", number),
-                fault_text(faults[number].fault) + ": " + effect_text(faults[number]));
+    text += summary_row(fmt::format("fault {}", number),
+                        fault_text(faults[number].fault) + ": " + effect_text(faults[number]));
   }
   if (faults.size() <= most) return text;
-  return text + row("", fmt::format("and {} more in result.json", faults.size() - most));
+  return text + summary_row("", fmt::format("and {} more in result.json", faults.size() - most));
 }
 
 std::string replay_text(const ReplayReport& report) {
@@ -248,8 +237,9 @@ std::string delivery_text(const Result& result, const Totals& sum) {
 
 std::string spread_row(std::string_view label, const std::optional<Spread>& spread) {
   if (!spread) return {};
-  return row(label, fmt::format("min {}, median {}, p99 {}, max {}", pretty(spread->min),
-                                pretty(spread->p50), pretty(spread->p99), pretty(spread->max)));
+  return summary_row(label,
+                     fmt::format("min {}, median {}, p99 {}, max {}", pretty(spread->min),
+                                 pretty(spread->p50), pretty(spread->p99), pretty(spread->max)));
 }
 
 std::string split_row(const Totals& sum) {
@@ -259,14 +249,14 @@ std::string split_row(const Totals& sum) {
     const Time mean{std::llround(1e3 * sum.split_ns[i] / static_cast<double>(sum.messages))};
     parts.push_back(fmt::format("{} {}", latency_parts[i].label, pretty(mean)));
   }
-  return parts.empty() ? "" : row("mean latency", fmt::to_string(fmt::join(parts, " + ")));
+  return parts.empty() ? "" : summary_row("mean latency", fmt::to_string(fmt::join(parts, " + ")));
 }
 
 std::string recorded_rows(const Totals& sum) {
   if (!sum.recorded) return {};
   std::string text = spread_row("as recorded", sum.recorded->recorded);
   if (sum.recorded->messages == sum.messages) return text;
-  return text + row("", "for " + counted(sum.recorded->messages, "message")) +
+  return text + summary_row("", "for " + counted(sum.recorded->messages, "message")) +
          spread_row("those, replayed", sum.recorded->simulated);
 }
 
@@ -327,11 +317,12 @@ std::string lane_row(const Result& result, std::size_t lane) {
       if (counters.rx_packets == 0 || fill <= fullest) continue;
       fullest = fill;
       const bool ethernet = node.settings.link == LinkType::roce;
-      text = row(fmt::format("{} {}", ethernet ? "priority" : "VL", lane),
-                 fmt::format("{} on {}port {}{}",
-                             lane_text(node, node.settings.ports.at(port).lanes[lane], fill.first),
-                             result.switches.size() > 1 ? node.name + " " : "", port,
-                             dscp_text(node.settings, lane)));
+      text = summary_row(
+          fmt::format("{} {}", ethernet ? "priority" : "VL", lane),
+          fmt::format("{} on {}port {}{}",
+                      lane_text(node, node.settings.ports.at(port).lanes[lane], fill.first),
+                      result.switches.size() > 1 ? node.name + " " : "", port,
+                      dscp_text(node.settings, lane)));
     }
   }
   return text;
@@ -358,7 +349,7 @@ std::string failure_lines(const Result& result) {
     text += fmt::format("\n{} failed at {} (cycle {}){}{}\n", failure.check, exact(failure.time),
                         cycle_at(result, failure.time), failure.where.empty() ? "" : ", ",
                         failure.where);
-    text += row("", failure.message);
+    text += summary_row("", failure.message);
   }
   if (const std::size_t more = result.failures.size() - shown.size(); more != 0) {
     text += fmt::format("\nresult.json lists {}.\n", counted(more, "more failure"));
@@ -401,38 +392,43 @@ std::string rerun_command(const Result& result, const SavedRun& saved, const std
 std::string summary(const Result& result, const SavedRun& saved, const std::string& program) {
   const Totals sum = totals(result);
   std::string text = headline(result) + "\n\n";
-  text += row("fabric", fabric_text(result));
+  text += summary_row("fabric", fabric_text(result));
   text += topology_row(result);
-  text += row("switch", switch_text(result));
-  if (!result.scenario.nic.host.ideal()) text += row("NIC", nic_text(result.scenario.nic.host));
-  if (result.scenario.node.present()) text += row("node", node_text(result.scenario.node));
+  text += summary_row("switch", switch_text(result));
+  if (!result.scenario.nic.host.ideal())
+    text += summary_row("NIC", nic_text(result.scenario.nic.host));
+  if (result.scenario.node.present()) text += summary_row("node", node_text(result.scenario.node));
   text += traffic_rows(result.scenario.traffic);
-  for (const ReplayReport& report : result.replays) text += row("replay", replay_text(report));
+  for (const ReplayReport& report : result.replays)
+    text += summary_row("replay", replay_text(report));
   text += fault_rows(result.faults);
   text += reroute_row(result.reroutes);
-  text += row("delivered", delivery_text(result, sum));
+  text += summary_row("delivered", delivery_text(result, sum));
   text += spread_row("completion time", sum.fct);
   text += recorded_rows(sum);
-  if (const auto window = measured(result)) text += row("measured", measured_text(*window));
+  if (const auto window = measured(result)) text += summary_row("measured", measured_text(*window));
   text += split_row(sum);
-  text += row("bottleneck", result.bottleneck.text);
+  text += summary_row("bottleneck", result.bottleneck.text);
   for (const Note& note : result.notes) {
-    if (!note.text.empty()) text += row(note.label, note.text);
+    if (!note.text.empty()) text += summary_row(note.label, note.text);
   }
   text += spread_row("switch latency", result.switch_latency);
-  text += row("drops", drops_text(result));
+  text += summary_row("drops", drops_text(result));
   if (result.scenario.switches.trim.enabled)
-    text += row("trimmed", counted(result.trims, "packet"));
-  if (!result.faults.empty()) text += row("link losses", counted(result.link_losses, "frame"));
-  text +=
-      row("congestion",
-          fmt::format("{}, {}, {}; deepest queue {}", counted(result.pause_frames, "pause frame"),
-                      counted(result.ecn_marks, "ECN mark"),
-                      counted(result.retransmits, "retransmit"), pretty(result.peak_queue)));
+    text += summary_row("trimmed", counted(result.trims, "packet"));
+  if (!result.faults.empty())
+    text += summary_row("link losses", counted(result.link_losses, "frame"));
+  text += summary_row(
+      "congestion",
+      fmt::format("{}, {}, {}; deepest queue {}", counted(result.pause_frames, "pause frame"),
+                  counted(result.ecn_marks, "ECN mark"), counted(result.retransmits, "retransmit"),
+                  pretty(result.peak_queue)));
   for (std::size_t lane = 0; lane < data_lanes; ++lane) text += lane_row(result, lane);
-  text += row("simulated", speed_text(result));
-  text += row("digest", fmt::format("{:016x} (seed {})", result.digest, result.scenario.seed));
-  text += row("files", fmt::format("{}: {}", saved.folder.string(), fmt::join(saved.names, ", ")));
+  text += summary_row("simulated", speed_text(result));
+  text +=
+      summary_row("digest", fmt::format("{:016x} (seed {})", result.digest, result.scenario.seed));
+  text += summary_row("files",
+                      fmt::format("{}: {}", saved.folder.string(), fmt::join(saved.names, ", ")));
   if (result.failures.empty()) return text;
   if (only_interrupted(result)) return text + failure_lines(result);
   return fmt::format("{}{}\nTo see waves around the first failure:\n  {}\n", text,

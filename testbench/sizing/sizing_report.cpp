@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "weir/compare/compare.hpp"
+#include "weir/results/summary_row.hpp"
 #include "weir/sizing/sizing.hpp"
 #include "weir/tools/process.hpp"
 #include "weir/wire/quantity.hpp"
@@ -10,7 +10,6 @@
 namespace weir::sizing {
 namespace {
 
-using compare::summary_row;
 using Json = nlohmann::ordered_json;
 
 std::string size_text(Bytes size) {

@@ -9,6 +9,7 @@
 #include "weir/wire/ethernet.hpp"
 #include "weir/wire/input_error.hpp"
 #include "weir/wire/packet.hpp"
+#include "weir/wire/quantity.hpp"
 
 namespace weir {
 namespace {
@@ -141,9 +142,8 @@ void plan_vxlan(Plan& plan, const Warn& warn, unsigned programs) {
   for (const Tenant& tenant : overlay->tenants) {
     const std::uint64_t hosts = tenant.hosts.size();
     plan.notes.push_back(
-        {"Tenant",
-         fmt::format("{}: VNI {}, {} host{}", tenant.name, tenant.vni, hosts,
-                     hosts == 1 ? "" : "s"),
+        {"tenant",
+         fmt::format("{}: VNI {}, {}", tenant.name, tenant.vni, counted(hosts, "host")),
          "tenants",
          {{"name", tenant.name}, {"vni", std::uint64_t{tenant.vni}}, {"hosts", hosts}}});
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "weir/link/link_settings.hpp"
 #include "weir/verilated/switch_settings.hpp"
 #include "weir/wire/flow_control.hpp"
 
@@ -12,11 +13,12 @@ namespace weir {
 class InputFill {
  public:
   InputFill() = default;
-  InputFill(LinkType link, const LaneBuffer& buffer) : link_(link), buffer_(buffer) {}
+  InputFill(const LinkSettings& link, const LaneBuffer& buffer)
+      : link_(link.type), cell_(link.beat), buffer_(buffer) {}
 
-  /// From `time`, it holds `change` more bytes, in cells of that size.
-  void add(std::int64_t change, Bytes cell, Time time) {
-    if (time > since_) crowded_ns_ += pressure(cell) * nanoseconds(time - since_);
+  /// From `time`, it holds `change` more bytes, in whole cells.
+  void add(std::int64_t change, Time time) {
+    if (time > since_) crowded_ns_ += pressure() * nanoseconds(time - since_);
     since_ = std::max(since_, time);
     held_ += change;
   }
@@ -25,7 +27,7 @@ class InputFill {
  private:
   /// The share of the sender's credit that the queue withholds, or how near it is to keeping a
   /// pause up.
-  double pressure(Bytes cell) const {
+  double pressure() const {
     const auto held = static_cast<double>(held_);
     if (link_ == LinkType::roce) {
       // A dynamic threshold can be as low as nothing.
@@ -33,12 +35,13 @@ class InputFill {
       return std::min(held / (static_cast<double>(xon.count) + 1), 1.0);
     }
     // Credit has a cap, so only the end of a large buffer takes from it.
-    const Bytes window = std::min(buffer_.limit, block_in_cells(cell) * credit_cap_blocks);
+    const Bytes window = std::min(buffer_.limit, block_in_cells(cell_) * credit_cap_blocks);
     const auto spare = static_cast<double>((buffer_.limit - window).count);
     return std::clamp((held - spare) / (static_cast<double>(window.count) + 1), 0.0, 1.0);
   }
 
   LinkType link_{};
+  Bytes cell_;
   LaneBuffer buffer_;
   std::int64_t held_ = 0;
   Time since_{};

@@ -1,7 +1,5 @@
 #include "weir/telemetry/switch_meter.hpp"
 
-#include <numeric>
-
 #include "weir/checkers/inventory.hpp"
 
 namespace weir {
@@ -32,7 +30,8 @@ SwitchMeter::SwitchMeter(const SwitchSettings& settings, std::vector<Port> ports
       trees_(trees) {
   for (std::size_t port = 0; port < ports_.size(); ++port) {
     for (std::size_t lane = 0; lane < data_lanes; ++lane) {
-      fills_[port][lane] = InputFill{settings.link, settings.ports.at(port).lanes[lane]};
+      fills_[port][lane] =
+          InputFill{ports_[port].in->settings(), settings.ports.at(port).lanes[lane]};
     }
   }
 }
@@ -43,13 +42,13 @@ void SwitchMeter::queued(const Resident& packet) {
   const Lane in_lane = in_lane_of(packet), lane = packet.decision.out_lane;
   const Time earlier_stall = out.stalled(lane, packet.last_beat);
   if (in_data_lanes(packet)) {
-    const std::uint64_t cell = std::max<std::uint64_t>(cell_.count, 1);
+    const std::uint64_t cell = in.settings().beat.count;
     const auto size = static_cast<std::int64_t>(divide_up(packet.bytes.size(), cell) * cell);
     Queue& waiting = queue({port, lane});
     waiting.by_input[{packet.input, in_lane}].push_back(
         {packet.number, size, packet.last_beat, earlier_stall});
     ++waiting.packets;
-    fills_[index(packet.input)][index(in_lane)].add(size, cell_, packet.last_beat);
+    fills_[index(packet.input)][index(in_lane)].add(size, packet.last_beat);
     // It may never leave.
     if (out.stalled(lane, never) > earlier_stall) {
       trees_.crossed({&in, in_lane}, {&out, lane}, packet.bytes);
@@ -93,9 +92,6 @@ void SwitchMeter::output(PortId port, Lane lane, Time time, Bytes waiting, Time 
   LinkMeter& out = *ports_[index(port)].out;
   out.queue(lane, time, waiting);
   out.stall(lane, time, held_until);
-  if (cell_ == Bytes{} || waiting.count % cell_.count != 0) {
-    cell_ = {std::gcd(cell_.count, waiting.count)};
-  }
   if (waiting == Bytes{} && index(lane) < data_lanes) abandon_all({port, lane}, time);
 }
 
@@ -146,7 +142,7 @@ SwitchMeter::Unsent SwitchMeter::take_oldest(Ring<Unsent>& unsent, PortLane inpu
   const Unsent packet = unsent.front();
   unsent.pop_front();
   --queue(output).packets;
-  fills_[index(input.first)][index(input.second)].add(-packet.bytes, cell_, time);
+  fills_[index(input.first)][index(input.second)].add(-packet.bytes, time);
   return packet;
 }
 

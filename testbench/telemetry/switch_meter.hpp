@@ -55,8 +55,6 @@ class SwitchMeter final : public SwitchProbe {
 
   Time pipeline_;
   bool cut_through_;
-  /// The depths of the queues are whole cells, and so tell how large one is.
-  Bytes cell_;
   std::vector<Port> ports_;
   /// By port and lane.
   std::vector<std::array<Queue, data_lanes>> queues_;

@@ -154,6 +154,21 @@ Codec<Bytes> mtu() {
           [](Bytes field) { return fmt::to_string(field.count); }};
 }
 
+Codec<Time> or_never(const Codec<Time>& inner, Time usual) {
+  return converted<Time>(
+      or_off(inner, std::optional{usual}),
+      [](std::optional<Time> field) { return field.value_or(never); },
+      [](Time field) { return field == never ? std::nullopt : std::optional{field}; });
+}
+
+Codec<std::string> file_name() {
+  return {[](const Value& value) {
+            if (scalar(value).empty()) throw InputError("the name is empty");
+            return value.text;
+          },
+          toml_string};
+}
+
 Codec<int> alpha() {
   return {[](const Value& value) {
             const auto number = parse_real(scalar(value));

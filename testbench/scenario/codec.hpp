@@ -41,6 +41,9 @@ Codec<Time> delay();
 Codec<Rate> rate(Rate min);
 Codec<Bytes> size(Bytes min, Bytes max);
 Codec<Bytes> mtu();
+/// "off" is `never`, and "auto" is `usual`.
+Codec<Time> or_never(const Codec<Time>& inner, Time usual = never);
+Codec<std::string> file_name();
 /// A power of two, held as its logarithm.
 Codec<int> alpha();
 Codec<double> bound(Dimension dimension);

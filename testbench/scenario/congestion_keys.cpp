@@ -12,12 +12,9 @@ namespace {
 using congestion::Parameter;
 using congestion::Quantity;
 
-/// `codec::choose` reads an underscore as a hyphen, so its words must have none.
 codec::Codec<std::string> one_of(std::vector<std::string> names) {
   return {[names = std::move(names)](const Value& value) {
-            std::vector<std::string> words = names;
-            for (std::string& word : words) std::replace(word.begin(), word.end(), '_', '-');
-            return names[codec::choose(value, {words.begin(), words.end()})];
+            return names[codec::choose(value, {names.begin(), names.end()})];
           },
           toml_string};
 }

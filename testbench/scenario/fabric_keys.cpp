@@ -1,7 +1,7 @@
 #include "weir/scenario/fabric_keys.hpp"
 
 #include "weir/scenario/codec.hpp"
-#include "weir/wire/input_error.hpp"
+#include "weir/wire/limits.hpp"
 
 namespace weir {
 namespace {
@@ -14,15 +14,6 @@ Key shape_key(const std::string& name, std::optional<T>& field, const codec::Cod
   return sparse;
 }
 
-Key topology_file_key(std::string& file) {
-  return {"fabric.file",
-          [&file](const Value& value) {
-            if (codec::scalar(value).empty()) throw InputError("the name is empty");
-            file = value.text;
-          },
-          [&file] { return file.empty() ? std::nullopt : std::optional{toml_string(file)}; }};
-}
-
 }  // namespace
 
 std::vector<Key> fabric_keys(FabricSection& fabric) {
@@ -30,10 +21,7 @@ std::vector<Key> fabric_keys(FabricSection& fabric) {
   using std::chrono::seconds;
   Shape& shape = fabric.shape;
   const auto switches = integer<unsigned>(1, 4096), ports = integer<unsigned>(1, most_ports);
-  const auto manager_delay = converted<Time>(
-      or_off(time({}, seconds{60}), std::optional{ManagerSettings{}.delay}),
-      [](std::optional<Time> delay) { return delay.value_or(never); },
-      [](Time field) { return field == never ? std::nullopt : std::optional{field}; });
+  const auto manager_delay = or_never(time({}, seconds{60}), ManagerSettings{}.delay);
   std::vector<Key> keys{
       key("fabric.link", fabric.link, or_auto(choice(link_names))),
       key("fabric.topology", shape.kind, choice(topology_names)),
@@ -47,7 +35,7 @@ std::vector<Key> fabric_keys(FabricSection& fabric) {
       shape_key("groups", shape.groups, switches),
       shape_key("group_size", shape.group_size, ports),
       shape_key("global_links", shape.global_links, ports),
-      topology_file_key(shape.file),
+      file_key("fabric.file", shape.file),
       key("fabric.rate", fabric.rate, rate(gbps(1))),
       key("fabric.delay", fabric.delay, delay()),
       shape_key("uplink_rate", fabric.uplink_rate, rate(gbps(1))),

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <limits>
 
 #include "weir/nic/verbs.hpp"
@@ -18,7 +17,9 @@
 #include "weir/scenario/open_loop_keys.hpp"
 #include "weir/scenario/vxlan_keys.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/limits.hpp"
 #include "weir/wire/quantity.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 namespace {
@@ -95,11 +96,7 @@ Codec<std::vector<VlWeight>> vl_table() {
 
 /// A name may hold a comma, so only an array is a list of files.
 Codec<std::vector<std::string>> file_names() {
-  const Codec<std::string> name{[](const Value& value) {
-                                  if (scalar(value).empty()) throw InputError("the name is empty");
-                                  return value.text;
-                                },
-                                toml_string};
+  const Codec<std::string> name = file_name();
   const auto names = list(name, 0, std::numeric_limits<std::size_t>::max());
   return {[=](const Value& value) {
             return value.items ? names.read(value) : std::vector{name.read(value)};
@@ -272,12 +269,7 @@ Key pattern_key(TrafficEntry& entry, std::string name) {
 }
 
 Codec<std::string> link_name() {
-  return {[](const Value& value) {
-            std::string name = scalar(value);
-            for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-            return name;
-          },
-          toml_string};
+  return {[](const Value& value) { return lower_case(scalar(value)); }, toml_string};
 }
 
 /// FROM:TO or [FROM, TO], with either end left open if it is empty.
@@ -299,14 +291,6 @@ Codec<TraceWindow> trace_window() {
       read, [](const TraceWindow& field) {
         return toml_string(exact(field.from) + ':' + (field.to == never ? "" : exact(field.to)));
       }};
-}
-
-/// "off" is for good.
-Codec<Time> fault_end() {
-  return converted<Time>(
-      or_off(time(Time{1}, 2 * longest_time)),
-      [](std::optional<Time> end) { return end.value_or(never); },
-      [](Time field) { return field == never ? std::nullopt : std::optional{field}; });
 }
 
 }  // namespace
@@ -387,7 +371,7 @@ std::vector<Key> fault_keys(FaultEntry& entry, const std::string& prefix) {
       key(prefix + "kind", fault.kind, choice(fault_names)),
       key(prefix + "link", entry.link, link_name()),
       key(prefix + "at", fault.at, time({}, longest_time)),
-      key(prefix + "until", fault.until, fault_end(), lasts),
+      key(prefix + "until", fault.until, or_never(time(Time{1}, 2 * longest_time)), lasts),
       unwritten({prefix + "duration", duration, {}, lasts}),
       key(prefix + "direction", fault.direction, choice(direction_names),
           counted || kind == bit_errors || kind == packet_errors),

@@ -30,6 +30,13 @@ Key key(std::string name, T& field, const codec::Codec<T>& codec, bool applies =
           [&field, codec] { return codec.write(field); }, applies};
 }
 
+/// It is not written while `file` is empty.
+inline Key file_key(std::string name, std::string& file, bool applies = true) {
+  Key sparse = key(std::move(name), file, codec::file_name(), applies);
+  sparse.write = [&file] { return file.empty() ? std::nullopt : std::optional{toml_string(file)}; };
+  return sparse;
+}
+
 enum class TrafficKind : std::uint8_t {
   pattern,
   trace,

@@ -1,21 +1,6 @@
 #include "weir/scenario/open_loop_keys.hpp"
 
-#include "weir/wire/input_error.hpp"
-
 namespace weir {
-namespace {
-
-Key path_key(std::string name, std::string& path, bool applies) {
-  return {std::move(name),
-          [&path](const Value& value) {
-            if (codec::scalar(value).empty()) throw InputError("the name is empty");
-            path = value.text;
-          },
-          [&path] { return path.empty() ? std::nullopt : std::optional{toml_string(path)}; },
-          applies};
-}
-
-}  // namespace
 
 std::vector<Key> open_loop_keys(TrafficEntry& entry, const std::string& prefix) {
   using namespace codec;
@@ -35,10 +20,10 @@ std::vector<Key> open_loop_keys(TrafficEntry& entry, const std::string& prefix) 
   if (!random && entry.takes_load())
     load = {load.name, [](const Value&) {}, [] { return std::nullopt; }};
   return {
-      path_key(prefix + "file", file.file, listed),
+      file_key(prefix + "file", file.file, listed),
       key(prefix + "start_unit", file.start_unit, or_auto(choice(units)), listed),
       key(prefix + "trigger_delay", file.trigger_delay, time(Time{1}, 1s), listed),
-      path_key(prefix + "cdf", poisson.cdf, random),
+      file_key(prefix + "cdf", poisson.cdf, random),
       bytes,
       load,
       key(prefix + "count", poisson.count, or_auto(whole_number(1, 1'000'000'000)), random),

@@ -6,10 +6,10 @@
 
 #include "weir/fabric/open_loop_plan.hpp"
 #include "weir/replay/wire_player.hpp"
-#include "weir/scenario/fabric_keys.hpp"
 #include "weir/scenario/scenario_file.hpp"
 #include "weir/trace/recording.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/limits.hpp"
 
 namespace weir {
 namespace {

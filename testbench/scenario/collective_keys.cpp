@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "weir/scenario/fabric_keys.hpp"
+#include "weir/wire/limits.hpp"
 
 namespace weir {
 namespace {

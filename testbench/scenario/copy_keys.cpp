@@ -1,8 +1,8 @@
 #include "weir/scenario/copy_keys.hpp"
 
-#include "weir/scenario/fabric_keys.hpp"
 #include "weir/scenario/node_keys.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/limits.hpp"
 
 namespace weir {
 namespace {

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "weir/scenario/keys.hpp"
-#include "weir/wire/limits.hpp"
 
 namespace weir {
 

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "weir/scenario/fabric_keys.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/limits.hpp"
 
 namespace weir {
 namespace {

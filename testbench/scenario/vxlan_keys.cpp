@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "weir/scenario/fabric_keys.hpp"
+#include "weir/wire/limits.hpp"
 
 namespace weir {
 

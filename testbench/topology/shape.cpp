@@ -11,11 +11,12 @@
 #include <vector>
 
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/limits.hpp"
 
 namespace weir {
 namespace {
 
-constexpr unsigned least_radix = 8, greatest_radix = 128;
+constexpr unsigned least_radix = 8;
 
 unsigned share_of(unsigned n, unsigned parts) { return static_cast<unsigned>(divide_up(n, parts)); }
 
@@ -47,9 +48,9 @@ void refuse_other_keys(const Shape& shape, std::string_view topology,
 }
 
 void require_ports(std::uint64_t ports, std::string_view what, std::string_view keys) {
-  if (ports <= greatest_radix) return;
+  if (ports <= most_ports) return;
   throw InputError(fmt::format("{} would need {} ports, and a switch has at most {}: change {}",
-                               what, ports, greatest_radix, keys));
+                               what, ports, most_ports, keys));
 }
 
 std::vector<SwitchId> add_tier(Topology& topology, std::string_view name, unsigned count,
@@ -77,7 +78,7 @@ unsigned spines_for(const Shape& shape, unsigned leaf_hosts, double uplink_speed
 
 /// The fewest that make do with the smallest switches.
 unsigned default_leaves(const Shape& shape, unsigned hosts, unsigned rails, double uplink_speed) {
-  for (unsigned radix = least_radix; radix <= greatest_radix; radix *= 2) {
+  for (unsigned radix = least_radix; radix <= most_ports; radix *= 2) {
     for (unsigned leaves = std::max(rails, 2U); leaves <= std::min(hosts, radix / *shape.uplinks);
          leaves += rails) {
       const unsigned down = share_of(hosts, leaves), needed = spines_for(shape, down, uplink_speed);
@@ -88,7 +89,7 @@ unsigned default_leaves(const Shape& shape, unsigned hosts, unsigned rails, doub
   throw InputError(fmt::format(
       "two tiers of {}-port switches cannot join fabric.hosts = {} at an oversubscription of {}{}: "
       "set fabric.leaves, or change fabric.oversubscription, fabric.uplinks or fabric.topology",
-      greatest_radix, hosts, shape.oversubscription.value_or(1),
+      most_ports, hosts, shape.oversubscription.value_or(1),
       shape.spines ? fmt::format(" with fabric.spines = {}", *shape.spines) : ""));
 }
 

@@ -64,12 +64,17 @@ void CaptureWriter::write(Time time, const Frame& frame) {
   header.ts.tv_usec = floor<std::chrono::nanoseconds>(time - seconds).count();
   header.caplen = header.len = bytes.size();
   pcap_dump(reinterpret_cast<u_char*>(dumper_.get()), &header, bytes.data());
+  if (error_ == 0 && std::ferror(pcap_dump_file(dumper_.get())) != 0) error_ = errno;
+}
+
+void CaptureWriter::check() const {
+  if (error_ == 0) return;
+  throw InputError(fmt::format("cannot write {}: {}", path_.string(), std::strerror(error_)));
 }
 
 void CaptureWriter::finish() {
-  if (pcap_dump_flush(dumper_.get()) != 0 || std::ferror(pcap_dump_file(dumper_.get())) != 0) {
-    throw InputError(fmt::format("cannot write {}: {}", path_.string(), std::strerror(errno)));
-  }
+  if (error_ == 0 && pcap_dump_flush(dumper_.get()) != 0) error_ = errno;
+  check();
 }
 
 }  // namespace weir

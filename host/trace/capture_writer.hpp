@@ -22,7 +22,9 @@ class CaptureWriter {
 
   /// Does not throw, since it is called from SystemC processes.
   void write(Time time, const Frame& frame);
-  /// Throws InputError if anything could not be written.
+  /// Throws InputError if anything could not be written so far.
+  void check() const;
+  /// Writes what is still buffered, and checks.
   void finish();
 
  private:
@@ -30,6 +32,7 @@ class CaptureWriter {
   LinkType link_;
   std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> dumper_;
   std::vector<std::uint8_t> record_;
+  int error_ = 0;
 };
 
 }  // namespace weir

@@ -6,7 +6,7 @@ weir_library(cli SOURCES commands.cpp completion.cpp live_programs.cpp mpi_ranks
 add_executable(weir main.cpp completion_grammar.cpp report_grammar.cpp sweep_grammar.cpp trial_grammar.cpp)
 add_dependencies(weir weir_drop_ins weir_recorder)
 target_link_libraries(weir PRIVATE weir::cli weir::compare weir::report weir::sizing weir::sweep
-                                   CLI11::CLI11 PkgConfig::systemc)
+                                   weir::tools CLI11::CLI11 PkgConfig::systemc)
 target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 # A grammar runs once, and optimising CLI11 is slow.
 target_compile_options(weir PRIVATE ${WEIR_CHECKS} -O0)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 
@@ -16,6 +17,7 @@
 #include "weir/results/output_folder.hpp"
 #include "weir/scenario/named_rtl.hpp"
 #include "weir/synth/synth.hpp"
+#include "weir/tools/folders.hpp"
 #include "weir/tools/locations.hpp"
 #include "weir/trace/inspect.hpp"
 #include "weir/trace/recording.hpp"
@@ -31,7 +33,6 @@ void warn(const std::string& message) { std::cerr << "weir: warning: " << messag
 /// With exactly one newline at its end.
 void print(std::string_view text) {
   std::cout << text << (text.ends_with('\n') ? "" : "\n") << std::flush;
-  if (!std::cout) throw InputError("cannot write to standard output");
 }
 
 WaveWindow parse_window(const std::string& text) {
@@ -111,10 +112,7 @@ bool run_command(const RunArguments& arguments, const std::string& program, Rank
     if (failure.check == "program") std::cerr << "weir: " << failure.message << '\n';
   }
   const SavedRun saved = output.save(result);
-  for (const std::string& name : saved.set_aside) {
-    warn("a file that weir did not write was in the way, and is now " +
-         (saved.folder / name).string());
-  }
+  for (const std::string& name : saved.set_aside) warn(set_aside_warning(saved.folder / name));
   print(summary(result, saved, program));
   return result.verdict == Verdict::pass;
 }
@@ -199,8 +197,9 @@ void examples_command(const std::optional<std::string>& name) {
   } else if (const auto trace = find_example_capture(*name); trace && trace->is_trace()) {
     print(trace->text());
   } else {
-    for (const Example& profile : profiles()) {
-      if (*name == profile.name()) return print(profile.text());
+    for (const auto kind : {profiles(), node_profiles()}) {
+      const auto profile = std::ranges::find(kind, *name, &Example::name);
+      if (profile != kind.end()) return print(profile->text());
     }
     throw InputError(
         fmt::format("no built-in scenario is named \"{}\"; see `weir examples`", *name));

@@ -2,7 +2,6 @@
 
 #include "weir/cli/completion.hpp"
 #include "weir/cli/grammar.hpp"
-#include "weir/wire/input_error.hpp"
 
 namespace weir::grammar {
 namespace {
@@ -28,9 +27,7 @@ std::vector<Subcommand> add_completion_commands(CLI::App& app) {
     for (const CLI::App* each : app.get_subcommands({})) {
       commands.push_back(words_of(*each, each->get_name()));
     }
-    if (!(std::cout << bash_completion(commands) << std::flush)) {
-      throw InputError("cannot write to standard output");
-    }
+    std::cout << bash_completion(commands);
     return true;
   };
   return {{command, run}};

@@ -253,6 +253,7 @@ int sc_main(int argc, char** argv) {
   std::optional<std::string> trouble;
   try {
     status = run_command_line(argc, argv, ranks.get());
+    if (!std::cout.flush()) throw weir::InputError("cannot write to standard output");
   } catch (const weir::InputError& error) {
     trouble = error.what();
   } catch (const std::bad_alloc&) {

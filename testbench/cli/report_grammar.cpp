@@ -3,6 +3,7 @@
 
 #include "weir/cli/grammar.hpp"
 #include "weir/report/report.hpp"
+#include "weir/tools/folders.hpp"
 
 namespace weir::grammar {
 
@@ -16,8 +17,7 @@ std::vector<Subcommand> add_report_commands(CLI::App& app) {
   const auto run = [folder] {
     const report::Written written = report::write_report(*folder);
     for (const auto& file : written.set_aside) {
-      std::cerr << "weir: warning: a file that weir did not write was in the way, and is now "
-                << file.string() << '\n';
+      std::cerr << "weir: warning: " << set_aside_warning(file) << '\n';
     }
     for (const auto& file : written.files) std::cout << file.string() << '\n';
     return true;

@@ -38,11 +38,6 @@ void add_tolerance(CLI::App& command, std::optional<double>& tolerance, const ch
              [&tolerance](const std::string& text) { tolerance = parse_tolerance(text); });
 }
 
-bool once_printed(bool held) {
-  if (!std::cout.flush()) throw InputError("cannot write to standard output");
-  return held;
-}
-
 Subcommand add_size(CLI::App& app) {
   const auto options = std::make_shared<sizing::Options>();
   CLI::App& size = *app.add_subcommand("size", "Find the smallest size that still passes");
@@ -75,7 +70,7 @@ Subcommand add_size(CLI::App& app) {
             const sizing::Answer answer = sizing::size_key(
                 *options, [](const std::string& news) { std::cerr << "weir: " << news << '\n'; });
             std::cout << sizing::answer_summary(answer, program_invocation_name);
-            return once_printed(answer.least.has_value());
+            return answer.least.has_value();
           }};
 }
 
@@ -101,9 +96,7 @@ Subcommand add_compare(CLI::App& app) {
   add_size_option(command, "--max-disk", reruns.disk, "Room for their captures (default 1GB)");
   command.footer("Example: weir compare before after --tolerance 2%");
 
-  return {&command, [options] {
-            return once_printed(compare::compare_folders(*options, std::cout, std::cerr));
-          }};
+  return {&command, [options] { return compare::compare_folders(*options, std::cout, std::cerr); }};
 }
 
 }  // namespace

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "weir/tools/files.hpp"
+#include "weir/tools/folders.hpp"
 #include "weir/wire/input_error.hpp"
 #include "weir/wire/quantity.hpp"
 
@@ -18,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
-
-constexpr const char* file_list = ".weir-files";
 
 Time time_of(const Json& ns) { return Time{std::llround(ns.get<double>() * 1e3)}; }
 
@@ -114,9 +112,8 @@ std::optional<StoredSynthesis> read_stored_synthesis(const fs::path& folder) {
 
 std::vector<fs::path> files_of_run(const fs::path& folder) {
   std::vector<fs::path> files;
-  std::ifstream list{folder / file_list};
-  for (std::string line; std::getline(list, line);) {
-    const fs::path name = line.substr(0, line.find('\r'));
+  for (const std::string& line : own_files(folder)) {
+    const fs::path name = line;
     const bool inside = !name.has_parent_path() || name.parent_path() == "pcap";
     std::error_code ignored;
     if (inside && fs::is_regular_file(folder / name, ignored)) files.push_back(folder / name);
@@ -131,7 +128,7 @@ void remove_stored_run(const fs::path& folder, const std::vector<std::string>& k
     const auto is_it = [&](const std::string& path) { return fs::equivalent(path, file, ignored); };
     if (std::ranges::any_of(kept, is_it) || !fs::remove(file, ignored)) all_gone = false;
   }
-  if (!all_gone || !fs::remove(folder / file_list, ignored)) return;
+  if (!all_gone || !fs::remove(folder / own_files_list, ignored)) return;
   rmdir((folder / "pcap").c_str());
   rmdir(folder.c_str());
 }

@@ -28,8 +28,11 @@ class Fabric {
   const FaultInjector& faults() const { return faults_; }
   FailureLog& log() { return log_; }
   /// No part runs ahead beyond `time`, so what is found then does not depend on how they took
-  /// turns.
-  void run_until(Time time) { network_.run_until(kernel_, time); }
+  /// turns. Throws InputError if a capture has filled the disk.
+  void run_until(Time time) {
+    network_.run_until(kernel_, time);
+    recorder_.check_captures();
+  }
 
   Progress progress() const;
   /// Looks at any live programs, and gives the verdict if they cannot go on.

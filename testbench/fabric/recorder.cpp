@@ -64,6 +64,10 @@ CaptureWriter& Recorder::capture(const std::filesystem::path& file, LinkType lin
   return *captures_.emplace_back(std::make_unique<CaptureWriter>(file, link));
 }
 
+void Recorder::check_captures() const {
+  for (const auto& capture : captures_) capture->check();
+}
+
 void Recorder::delivered(HostId host, LinkType link, const Flight& flight) {
   const Frame& frame = flight.frame;
   if (frame.errored || is_link_control(link, frame)) return;

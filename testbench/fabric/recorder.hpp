@@ -29,6 +29,8 @@ class Recorder final : public WorkloadObserver {
   void watch(Link& link, HostId host);
   /// Opens a file, which `finish` closes.
   CaptureWriter& capture(const std::filesystem::path& file, LinkType link);
+  /// Throws InputError once one could not be written.
+  void check_captures() const;
 
   void posted(Bytes size) override;
   void completed(const MessageRecord& message) override;

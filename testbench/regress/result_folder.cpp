@@ -43,9 +43,7 @@ fs::path ResultFolder::scratch() const { return path_ / scratch_name; }
 fs::path ResultFolder::claim(const std::string& name) {
   fs::path file = path_ / name;
   if (fs::exists(fs::symlink_status(file))) {
-    const fs::path spare = set_aside(file);
-    warnings_ << "weir: warning: a file that weir did not write was in the way, and is now "
-              << spare.string() << '\n';
+    warnings_ << "weir: warning: " << set_aside_warning(set_aside(file)) << '\n';
   }
   write_file(path_ / list_name, name + '\n', std::ios::app);
   fs::create_directories(file.parent_path());

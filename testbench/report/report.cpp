@@ -55,11 +55,10 @@ Contents report_of(const fs::path& folder) {
 
 /// A name is in the list of weir's own files before the file is there.
 void publish_file(const fs::path& file, const std::string& contents, Written& written) {
-  const fs::path list = file.parent_path() / ".weir-files";
-  const std::string line = file.filename().string() + '\n';
-  if (!exists(list) || ('\n' + read_file(list)).find('\n' + line) == std::string::npos) {
+  const std::string name = file.filename();
+  if (!own_files(file.parent_path()).contains(name)) {
     if (exists(symlink_status(file))) written.set_aside.push_back(set_aside(file));
-    write_file(list, line, std::ios::app);
+    write_file(file.parent_path() / own_files_list, name + '\n', std::ios::app);
   }
   replace_file(file, contents);
   written.files.push_back(file);

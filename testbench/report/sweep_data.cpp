@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <fstream>
@@ -9,6 +8,7 @@
 #include "weir/report/page_data.hpp"
 #include "weir/tools/csv.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir::report {
 namespace {
@@ -30,9 +30,8 @@ constexpr const char* run_columns[] = {"goodput_gbps",
                                        "drops"};
 
 bool has(const Words& columns, const std::string& name) {
-  return std::ranges::any_of(columns, [&](const std::string& column) {
-    return strcasecmp(column.c_str(), name.c_str()) == 0;
-  });
+  return std::ranges::any_of(columns,
+                             [&](const std::string& column) { return same_letters(column, name); });
 }
 
 /// A spreadsheet's user may have moved columns, and added some to either file. So the varied keys

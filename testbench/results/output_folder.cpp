@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 
 #include "weir/results/slowdown.hpp"
 #include "weir/scenario/scenario_file.hpp"
@@ -23,7 +22,7 @@ namespace fs = std::filesystem;
 const std::string result_name = "result.json", flows_name = "flows.csv", links_name = "links.csv",
                   senders_name = "senders.csv", scenario_name = "scenario.toml",
                   fct_name = "fct.txt", waves_name = "waves.fst", pcap_name = "pcap",
-                  list_name = ".weir-files", staging_prefix = ".weir-partial-";
+                  staging_prefix = ".weir-partial-";
 /// What `weir report` makes of a run, and adds to the list.
 const std::string page_name = "report.html", trace_name = "timeline.json";
 
@@ -112,7 +111,7 @@ SavedRun OutputFolder::save(const Result& result) {
 }
 
 void OutputFolder::refuse_to_overwrite() const {
-  const Names present = output_names(path_), ours = listed();
+  const Names present = output_names(path_), ours = own_files(path_);
   for (const std::string& name : present) {
     if (name.starts_with(pcap_name) && !extras_.pcap) continue;
     if (name == waves_name && !extras_.waves) continue;
@@ -130,7 +129,7 @@ void OutputFolder::refuse_to_overwrite() const {
 /// The old result.json goes first and the new one comes last, so that whenever there is one, the
 /// files beside it are of its run.
 void OutputFolder::publish(SavedRun& saved) {
-  const Names earlier = listed();
+  const Names earlier = own_files(path_);
   Names fresh = output_names(staging_), ours = fresh;
   if (earlier.contains(result_name)) fs::remove(path_ / result_name);
   for (const std::string& name : output_names(path_)) {
@@ -153,15 +152,8 @@ void OutputFolder::publish(SavedRun& saved) {
   if (had_captures) rmdir((path_ / pcap_name).c_str());  // Only if that left it empty.
 }
 
-OutputFolder::Names OutputFolder::listed() const {
-  Names names;
-  std::ifstream file{path_ / list_name};
-  for (std::string name; std::getline(file, name);) names.insert(name);
-  return names;
-}
-
 void OutputFolder::write_list(const Names& names) const {
-  replace_file(path_ / list_name, fmt::format("{}\n", fmt::join(names, "\n")));
+  replace_file(path_ / own_files_list, fmt::format("{}\n", fmt::join(names, "\n")));
 }
 
 bool OutputFolder::is_input(const std::string& name) const {

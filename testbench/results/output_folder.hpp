@@ -43,7 +43,6 @@ class OutputFolder {
 
   void refuse_to_overwrite() const;
   void publish(SavedRun& saved);
-  Names listed() const;
   void write_list(const Names& names) const;
   bool is_input(const std::string& name) const;
 

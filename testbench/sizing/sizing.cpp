@@ -308,8 +308,7 @@ class Sizer {
       if (ours) {
         fs::remove(file);
       } else {
-        tell_("warning: a file that weir did not write was in the way, and is now " +
-              set_aside(file).string());
+        tell_("warning: " + set_aside_warning(set_aside(file)));
       }
     }
     keep(answer_.least, Answer::passing_name, inputs);

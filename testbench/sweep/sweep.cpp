@@ -217,7 +217,7 @@ class Sweep {
 
   void claim_folder() {
     for (const std::filesystem::path& moved : folder_.claim()) {
-      tell("warning: a file that weir did not write was in the way, and is now " + moved.string());
+      tell("warning: " + set_aside_warning(moved));
     }
     const auto others = std::ranges::count_if(
         folder_.runs(), [&](const std::string& name) { return !places_.contains(name); });

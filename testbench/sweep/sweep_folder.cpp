@@ -133,7 +133,7 @@ void SweepFolder::copy_run(const SweepFolder& from, const std::string& run) cons
 
 void SweepFolder::write_tables(const Table& table) const {
   // `weir report` lists its page there, and that page is of the old tables.
-  if (!lines_after(path_ / ".weir-files", "report.html").empty()) fs::remove(path_ / "report.html");
+  if (own_files(path_).contains("report.html")) fs::remove(path_ / "report.html");
   replace_file(path_ / mark_name, fmt::format("{}\n", table.planned));
   replace_file(path_ / summary_name, summary_csv(table));
   replace_file(path_ / sweep_name, sweep_csv(table));

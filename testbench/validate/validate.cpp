@@ -106,8 +106,7 @@ Outcome validate(const Options& options, std::ostream& progress) {
   }
   if (!options.only) {
     for (const auto& moved : write_page(folder, studies)) {
-      progress << "weir: warning: a file that weir did not write was in the way, and is now "
-               << moved.string() << '\n';
+      progress << "weir: warning: " << set_aside_warning(moved) << '\n';
     }
     outcome.summary += fmt::format("The page is {}\n", (folder / "validation.md").string());
   }

@@ -29,10 +29,10 @@ count = 100_000_000
 """
 
 
-def no_room():
-    """As on a full disk, files can be made but take no byte."""
+def no_room(left=0):
+    """As on a full disk, files can be made but take no more than `left` bytes."""
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (left, left))
 
 
 def whole_frames(capture):
@@ -159,6 +159,19 @@ class NoRoom(InFolder):
             text = self.weir(*command, status=2, preexec_fn=no_room)
             self.assertRegex(text, "^weir: cannot write results to .*weir-out.*File too large\n$")
             self.assertEqual(self.files(), before, command)
+
+    def test_a_capture_that_fills_the_disk_ends_the_run_at_once(self):
+        text = self.weir(
+            "run", "endless.toml", "--pcap", status=2, preexec_fn=lambda: no_room(100_000)
+        )
+        self.assertRegex(text, "^weir: cannot write .*host..pcap: File too large\n$")
+
+    def test_no_command_takes_a_full_standard_output_for_success(self):
+        for command in ["run ping-pong", "report", "compare weir-out weir-out", "--help"]:
+            with open("/dev/full", "w") as full:
+                process = self.start(*command.split(), stdout=full)
+            self.assertEqual(process.communicate()[1], "weir: cannot write to standard output\n")
+            self.assertEqual(process.returncode, 2, command)
 
 
 class Progress(InFolder):

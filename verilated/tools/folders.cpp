@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 
 #include "weir/tools/files.hpp"
 #include "weir/wire/input_error.hpp"
@@ -40,6 +41,17 @@ std::filesystem::path set_aside(const std::filesystem::path& file) {
     std::filesystem::rename(file, spare);
     return spare;
   }
+}
+
+std::string set_aside_warning(const std::filesystem::path& new_name) {
+  return "a file that weir did not write was in the way, and is now " + new_name.string();
+}
+
+std::set<std::string> own_files(const std::filesystem::path& folder) {
+  std::set<std::string> names;
+  std::ifstream list{folder / own_files_list};
+  for (std::string line; std::getline(list, line);) names.insert(line.substr(0, line.find('\r')));
+  return names;
 }
 
 void cannot_write_results(const std::filesystem::path& folder, const std::string& cause) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 
 namespace weir {
@@ -25,6 +26,12 @@ class FolderLock {
 
 /// Moves a file that weir did not write to the first free name of the form FILE.oldN.
 std::filesystem::path set_aside(const std::filesystem::path& file);
+std::string set_aside_warning(const std::filesystem::path& new_name);
+
+/// Has a line for each file that a run or its report wrote into the same folder.
+inline constexpr const char* own_files_list = ".weir-files";
+/// The names in that list, if `folder` has one.
+std::set<std::string> own_files(const std::filesystem::path& folder);
 
 [[noreturn]] void cannot_write_results(const std::filesystem::path& folder,
                                        const std::string& cause);

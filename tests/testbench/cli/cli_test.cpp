@@ -189,6 +189,7 @@ TEST_F(Cli, InspectPrintsNothingButJson) {
 TEST_F(Cli, ExamplesAreListedAndPrinted) {
   EXPECT_THAT(weir("examples").out, AllOf(HasSubstr("\ncredit-loop "), HasSubstr("\nsample ")));
   EXPECT_EQ(weir("examples ecn").out, find_example_scenario("ecn").value_or(Example{}).text());
+  EXPECT_THAT(weir("examples h100").out, HasSubstr("gpus = 8"));
   EXPECT_THAT(weir("--version").out, testing::MatchesRegex("weir [0-9.]+\n"));
 }
 

@@ -39,7 +39,6 @@ class Dataset {
   /// How the operands combine, a barrier's included.
   DataType type() const { return type_; }
   ReduceOp op() const { return op_; }
-  bool combined() const { return combined_; }
 
   void fill(Edition edition, unsigned rank, std::uint64_t offset,
             std::span<std::uint8_t> into) const;

@@ -72,7 +72,7 @@ class MaskInForce {
     const timespec no_time{};
     const SignalsHeld held;
     sigset_t with_tick = allowed;
-    sigaddset(&with_tick, SIGRTMAX);
+    sigaddset(&with_tick, tick_signal());
     interrupted_ = WEIR_REAL(ppoll)(nullptr, 0, &no_time, &with_tick) < 0;
     wanted_ = allowed;
   }

@@ -59,8 +59,7 @@ void after_fork_in_child() {
 
 __attribute__((constructor)) void join_simulation() {
   if (std::getenv(channel::variable) == nullptr) return;
-  constexpr int first_free_fd = 768;
-  const int fd = fcntl(channel::handover_fd, F_DUPFD_CLOEXEC, first_free_fd);
+  const int fd = fcntl(channel::handover_fd, F_DUPFD_CLOEXEC, first_channel_fd);
   if (fd < 0) return;
   syscall(SYS_close, channel::handover_fd);
   family = new Family;

@@ -24,8 +24,6 @@ constexpr unsigned longest_spin_loop = 64;
 constexpr greg_t trap_flag = 0x100, arithmetic_flags = 0x8D5;
 constexpr std::size_t kernel_mask_bytes = 8;
 
-int tick_signal() { return SIGRTMAX; }
-
 /// All that a short loop is likely to change.
 struct Snapshot {
   std::array<greg_t, REG_EFL + 1> registers;

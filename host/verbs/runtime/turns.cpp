@@ -26,7 +26,6 @@ constexpr Time trusted_lag = 10us;
 constexpr std::size_t most_unsent_bytes = 1 << 16;
 /// More clock reads than this between two polls are no polling loop.
 constexpr std::uint64_t most_reads_a_poll = 64;
-constexpr int first_channel_fd = 768;
 
 struct State {
   channel::Welcome welcome;

@@ -40,6 +40,9 @@ struct Streak {
   bool watches_clock = false;
 };
 
+/// Channels keep clear of the low descriptors, which programs choose for themselves.
+inline constexpr int first_channel_fd = 768;
+
 struct Thread {
   int channel = -1;
   pthread_t id{};
@@ -107,6 +110,7 @@ void install_traps();
 /// Starts and stops the calling thread's watch for loops and system calls that keep the turn.
 void start_ticks();
 void stop_ticks();
+inline int tick_signal() { return SIGRTMAX; }
 void trap_counter(bool on);
 /// Takes out the signals that the runtime needs.
 sigset_t without_traps(sigset_t signals);

@@ -77,6 +77,14 @@ int open_device() {
   return 0;
 }
 
+/// Without a channel an identifier is synchronous, and gets one of its own.
+bool provide_channel(rdma_event_channel*& channel, std::unique_ptr<Channel>& own) {
+  if (channel != nullptr) return true;
+  channel = rdma_create_event_channel();
+  if (channel != nullptr) own.reset(&ours(channel));
+  return channel != nullptr;
+}
+
 /// A request is its listener's event.
 Id& owner_of(const rdma_cm_event& event) {
   return ours(event.listen_id != nullptr ? event.listen_id : event.id);
@@ -179,11 +187,7 @@ int rdma_create_id(rdma_event_channel* channel, rdma_cm_id** made, void* context
     return minus_one_if(EINVAL);
   }
   std::unique_ptr<Channel> own;
-  if (channel == nullptr) {
-    channel = rdma_create_event_channel();
-    if (channel == nullptr) return -1;
-    own.reset(&ours(channel));
-  }
+  if (!provide_channel(channel, own)) return -1;
   Id& id = enlist(ask(ucm::Open{space}).handle, channel, context, space);
   id.own_channel = std::move(own);
   *made = &id;
@@ -210,11 +214,7 @@ int rdma_destroy_id(rdma_cm_id* identifier) {
 int rdma_migrate_id(rdma_cm_id* identifier, rdma_event_channel* channel) {
   Id& id = ours(identifier);
   std::unique_ptr<Channel> own;
-  if (channel == nullptr) {
-    channel = rdma_create_event_channel();
-    if (channel == nullptr) return -1;
-    own.reset(&ours(channel));
-  }
+  if (!provide_channel(channel, own)) return -1;
   acknowledge_last(id);
   auto unread = ours(id.channel).events.withdraw([&](const auto& event) {
     // A request that the program has yet to take moves with its listener.

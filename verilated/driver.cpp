@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "weir/verilated/reduction_driver.hpp"
+#include "weir/wire/big_endian.hpp"
 #include "weir/wire/flow_control.hpp"
 #include "weir/wire/input_error.hpp"
 #include "weir/wire/random.hpp"
@@ -278,12 +279,9 @@ class RouteProgrammer {
   }
 
   static std::vector<RouteWrite> key_of(const Route& route) {
-    std::vector<RouteWrite> writes{{Register::route_key, 0, 0}, {Register::route_key, 1, 0}};
-    for (std::size_t i = 0; i < route.destination.bytes.size(); ++i) {
-      std::uint64_t& word = writes[1 - i / 8].value;
-      word = word << 8 | route.destination.bytes[i];
-    }
-    return writes;
+    const ByteView key = route.destination.bytes;
+    return {{Register::route_key, 0, load_field<8>(key, 8)},
+            {Register::route_key, 1, load_field<8>(key, 0)}};
   }
 
   std::vector<RouteWrite> stage(const Route& route) const {

@@ -8,20 +8,20 @@
 #include "weir/verilated/module_cache.hpp"
 #include "weir/verilated/own_rtl.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/limits.hpp"
 
 namespace weir {
 namespace {
 
-constexpr unsigned most_hardware_ports = 128;
 constexpr unsigned least_standard_ports = 8;
 constexpr std::size_t most_route_sets = 32768;
 // Half of a set's four ways, since addresses do not fall evenly.
 constexpr std::size_t routes_per_set = 2;
 
 void check_request(const HardwareRequest& request) {
-  if (request.ports > most_hardware_ports || (request.exact_ports && request.ports < 2)) {
+  if (request.ports > most_ports || (request.exact_ports && request.ports < 2)) {
     throw InputError(fmt::format("this needs a switch of {} ports, and one has 2 to {}",
-                                 request.ports, most_hardware_ports));
+                                 request.ports, most_ports));
   }
   if (!std::has_single_bit(request.width_bits) || request.width_bits < 256 ||
       request.width_bits > 2048) {
@@ -66,7 +66,7 @@ void add_preset(const Preset& preset) { all_presets().push_back(preset); }
 
 ModuleParameters module_for(const HardwareRequest& request) {
   check_request(request);
-  const auto sets = static_cast<unsigned>((request.routes + routes_per_set - 1) / routes_per_set);
+  const auto sets = static_cast<unsigned>(divide_up(request.routes, routes_per_set));
   return {.ports = request.exact_ports
                        ? request.ports
                        : std::max(std::bit_ceil(request.ports), least_standard_ports),

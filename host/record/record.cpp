@@ -11,11 +11,11 @@
 #include <csignal>
 #include <cstring>
 #include <fstream>
-#include <memory>
 
 #include "weir/record/transcript.hpp"
 #include "weir/trace/trace_writer.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/text.hpp"
 
 namespace weir {
 namespace {
@@ -140,8 +140,7 @@ std::string monotonic_clock_name() {
 Recorded record_program(const RecordSettings& settings) {
   if (settings.command.empty()) throw InputError("there is no command to record; give it after --");
   check_trace_output(settings.output);
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> library{
-      std::fopen(settings.library.c_str(), "re"), std::fclose};
+  const InputStream library{std::fopen(settings.library.c_str(), "re"), std::fclose};
   if (!library) {
     throw InputError(fmt::format("cannot read the recorder, {}: {}", settings.library.string(),
                                  std::strerror(errno)));

@@ -61,7 +61,7 @@ class PingPong final : public Workload, FlowClient {
 
  private:
   /// A READ or an atomic is a round trip by itself.
-  bool is_answered() const { return is_send(settings_.verb) || is_write(settings_.verb); }
+  bool is_answered() const { return !is_fetch(settings_.verb); }
 
   FlowId open(HostId from, HostId to) {
     return messenger_.add_flow({.source = from,

@@ -1,4 +1,4 @@
-// The headers before the BTH, for packet.cpp. Others use packet.hpp.
+// The headers before the BTH. Whole packets are encoded and decoded through packet.hpp.
 #pragma once
 
 #include <cstddef>

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weir/link/kernel.hpp"
+#include "weir/nic/transport.hpp"
 
 namespace weir {
 namespace {
@@ -253,8 +254,9 @@ void ProgramQp::post(const uverbs::Send& send, MessageView data, bool more) {
   } else {
     set_buffer(request, data);
   }
-  if (!supports(settings_.service, verb) || (is_atomic(verb) && request.size != Bytes{8}) ||
-      (request.inline_data && !is_send(verb) && !is_write(verb))) {
+  if (!supports(settings_.service, verb) ||
+      (is_atomic(verb) && request.size != Bytes{atomic_size}) ||
+      (request.inline_data && is_fetch(verb))) {
     throw Refusal{EINVAL};
   }
 
@@ -324,7 +326,7 @@ void ProgramQp::send_completed(const Completion& completion) {
 void ProgramQp::send_retired(const Completion& completion) {
   record(completion);
   // A program may spin on the buffer of an unsignalled READ.
-  if (completion.verb == Verb::read || is_atomic(completion.verb)) process_.landed();
+  if (is_fetch(completion.verb)) process_.landed();
 }
 
 void ProgramQp::receive_completed(const Completion& completion) {

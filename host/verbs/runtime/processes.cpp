@@ -34,6 +34,10 @@ bool is_channel(int fd) {
                                  [=](const Thread& thread) { return thread.channel == fd; });
 }
 
+int highest_channel() {
+  return std::ranges::max_element(family->threads, {}, &Thread::channel)->channel;
+}
+
 void enter(Member& thread) {
   begin_thread(thread);
   thread.id = pthread_self();
@@ -282,7 +286,7 @@ WEIR_INTERPOSE FILE* popen(const char* command, const char* mode) {
 WEIR_INTERPOSE int close(int fd) { return fd >= 0 && is_channel(fd) ? 0 : WEIR_REAL(close)(fd); }
 
 WEIR_INTERPOSE int close_range(unsigned first, unsigned last, int flags) noexcept {
-  for (unsigned fd = first; active() && fd <= std::min<unsigned>(last, FD_SETSIZE); ++fd) {
+  for (unsigned fd = first; active() && fd <= std::min<unsigned>(last, highest_channel()); ++fd) {
     if (!is_channel(static_cast<int>(fd))) continue;
     if (fd > first) syscall(SYS_close_range, first, fd - 1, flags);
     first = fd + 1;

@@ -235,7 +235,12 @@ int announce(bool same_process) {
   catch_up();
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return -1;
-  const int ours = fcntl(ends[0], F_DUPFD_CLOEXEC, first_channel_fd);
+  int ours = fcntl(ends[0], F_DUPFD_CLOEXEC, first_channel_fd);
+  // Starting a program would overwrite a channel that lay there.
+  if (ours == channel::handover_fd) {
+    ours = fcntl(ends[0], F_DUPFD_CLOEXEC, channel::handover_fd + 1);
+    syscall(SYS_close, channel::handover_fd);
+  }
   if (ours >= 0) {
     channel::send(self->channel, Kind::spawned,
                   bytes_of(channel::Spawned{state.clock, same_process}), {}, {&ends[1], 1});

@@ -72,6 +72,11 @@ TEST_F(Exec, ChildrenStayInLockStepHoweverTheyAreStarted) {
             "system 3 at 1000\npopen 1 at 2000\nspawned 1 at 3000\n");
 }
 
+// Their channels run past the descriptor that a new program is handed, and past 1024.
+TEST_F(Exec, HundredsOfThreadsKeepTheirChannelsWhenAChildStartsAndAllIsClosed) {
+  EXPECT_EQ(output_of({specimen("crowd")}), "system 3 at 1000\nwoken 300 at 2000\n");
+}
+
 TEST_F(Exec, ScriptsPipelinesAndEnvWork) {
   write("script",
         "#!/bin/bash\nsleep 1000 & sleep 2; kill $!; wait\n"

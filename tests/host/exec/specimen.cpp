@@ -7,6 +7,7 @@
 #include <semaphore.h>
 #include <spawn.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <x86intrin.h>
@@ -166,6 +167,25 @@ void children() {
   say("spawned", waitpid(child, nullptr, 0) == child);
 }
 
+void crowd() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  std::atomic<long> woken = 0;
+  std::vector<std::thread> sleepers(300);
+  for (std::thread& sleeper : sleepers) {
+    sleeper = std::thread([&] {
+      sleep_for(2s);
+      ++woken;
+    });
+  }
+  say("system", WEXITSTATUS(std::system("sleep 1; exit 3")));
+  closefrom(3);
+  for (std::thread& sleeper : sleepers) sleeper.join();
+  say("woken", woken);
+}
+
 void crash() { *static_cast<volatile int*>(std::malloc(~std::size_t{} / 4)) = 1; }
 
 void own_handler() {
@@ -249,6 +269,7 @@ int main(int argc, char** argv) {
                                                {"cancellation", cancellation},
                                                {"descriptors", descriptors},
                                                {"children", children},
+                                               {"crowd", crowd},
                                                {"crash", crash},
                                                {"own-handler", own_handler},
                                                {"server", server},

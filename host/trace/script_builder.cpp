@@ -73,7 +73,10 @@ void ScriptBuilder::add(const QpLine& qp) {
   TracePart& part = parts_.back();
   TracePart::Draft& draft = draft_of(qp.source);
   draft.qps[qp.qp] = {qp, ++declarations_};
+  const auto& [mtu, reads, depth, receives] = qp.limits;
   part.digest = hash_of(part.digest, qp.qp, path_digest(qp.path));
+  part.details = hash_of(part.details, mtu.value_or(Bytes{}).count, reads.value_or(~0U),
+                         depth.value_or(~0U), receives.value_or(~0U));
   if (qp.path.destination.empty()) return;
   const auto peer = host_or_all(qp.path.destination);
   if (!peer || !qp.time) return;
@@ -188,6 +191,7 @@ void ScriptBuilder::add(const RequestLine& request) {
                         request.verb, request.size.count, static_cast<std::uint64_t>(draft.last),
                         thought.count(), request.flags.signalled, request.flags.fence,
                         request.flags.more, request.flags.inlined.value_or(false));
+  part.details = hash_of(part.details, request.word, request.latency.value_or(Time{}).count());
   step_.waits.clear();
   for (const WaitLine& line : request.after) {
     const ScriptWait& wait = step_.waits.emplace_back(wait_of(draft, request, line));

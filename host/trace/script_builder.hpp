@@ -44,8 +44,9 @@ struct TracePart {
   std::optional<Stamp> origin;
   /// When each pair was first connected.
   std::map<Ends, Stamp> connected;
-  /// Of what its lines mean, however they were spelt.
-  std::uint64_t digest = 0;
+  /// Of what its lines mean, however they were spelt. The first sets the order of parts, and a
+  /// repeat has both alike.
+  std::uint64_t digest = 0, details = 0;
 };
 
 class ScriptBuilder final : public TraceSink {

@@ -317,10 +317,12 @@ void join_counters(const std::vector<StreamSource>& sources, Script& script) {
 }  // namespace
 
 void join_parts(Parts& parts, const std::vector<std::string>& names, Script& script) {
-  std::ranges::stable_sort(parts, {}, &TracePart::digest);
+  std::ranges::stable_sort(parts, {}, [](const TracePart& part) {
+    return std::pair{part.digest, part.details};
+  });
   choose_script_link(parts, script);
   const auto copies = std::unique(parts.begin(), parts.end(), [&](const auto& a, const auto& b) {
-    if (a.digest != b.digest) return false;
+    if (a.digest != b.digest || a.details != b.details) return false;
     if (!b.drafts.empty()) {
       script.warnings.push_back(fmt::format("{} repeats {}, and counts once", b.file, a.file));
     }

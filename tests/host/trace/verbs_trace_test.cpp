@@ -202,6 +202,15 @@ TEST(VerbsTrace, SetsClocksByTheirNamesOrElseByWhenTheyConnected) {
       Starts(0ns, 0ns));
 }
 
+TEST(VerbsTrace, AFileThatDiffersInAnyFieldIsNoRepeat) {
+  const auto atomic = [](const char* more) {
+    return fmt::format(R"({{"src": 0, "dst": 1, "op": "fetch-add"{}}})", more);
+  };
+  for (const char* more : {R"(, "word": 1)", R"(, "latency": 5)", R"(, "fence": true)"}) {
+    EXPECT_EQ(script_from({atomic(""), atomic(more)}).requests(), 2) << more;
+  }
+}
+
 TEST(VerbsTrace, CountsAFileOnceAndRefusesTwoLinkTypes) {
   const Script twice = script_from({one_end(0, 0, 1), one_end(1, 0, 1), one_end(0, 0, 1)});
   EXPECT_EQ(twice.requests(), 2);

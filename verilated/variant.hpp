@@ -6,7 +6,7 @@
 
 namespace weir {
 
-/// As queueing_e in weir_pkg.sv.
+/// As the values of `Queueing` in weir_pkg.sv.
 enum class Queueing : std::uint8_t { voq, fifo, shared };
 
 struct Variant {

@@ -12,6 +12,7 @@
 #include <span>
 
 #include "weir/trace/spool.hpp"
+#include "weir/wire/limits.hpp"
 #include "weir/wire/quantity.hpp"
 
 namespace weir::record {
@@ -253,7 +254,8 @@ class ProcessTranscript {
     bool carries(const Entry& send, const std::map<std::uint64_t, Route>& handles) const {
       const auto verb = verb_of_send(send);
       const auto service = service_of_route(route);
-      return verb && service && supports(*service, *verb) && send.amount <= 1U << 31 &&
+      return verb && service && supports(*service, *verb) &&
+             Bytes{send.amount} <= max_message_size &&
              (!datagram() || handles.contains(send.detail));
     }
   };

@@ -2,14 +2,15 @@
 
 #include <optional>
 
+#include "weir/wire/class_map.hpp"
+
 namespace weir {
 namespace {
 
 // The LRH has the VL in the high half of its first byte, and the SL in that of its second.
-constexpr unsigned management_vl = 15;
 
 void set_vl(Frame& frame, Lane lane) {
-  const std::size_t vl = lane == management_lane ? management_vl : index(lane);
+  const std::size_t vl = vl_of(lane);
   frame.bytes[0] = static_cast<std::uint8_t>(vl << 4 | (frame.bytes[0] & 0x0FU));
 }
 

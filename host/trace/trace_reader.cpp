@@ -15,6 +15,7 @@
 #include "weir/trace/capture_stream.hpp"
 #include "weir/trace/trace.hpp"
 #include "weir/wire/input_error.hpp"
+#include "weir/wire/limits.hpp"
 #include "weir/wire/quantity.hpp"
 
 namespace weir {
@@ -22,8 +23,7 @@ namespace {
 
 using JsonValue = nlohmann::json;
 
-constexpr std::uint64_t largest_qp = 0xFF'FFFF, largest_host = most_hosts - 1,
-                        largest_message = 1ULL << 31;
+constexpr std::uint64_t largest_qp = 0xFF'FFFF, largest_host = most_hosts - 1;
 /// Well above what any device takes.
 constexpr Bytes largest_inline{65536};
 
@@ -112,9 +112,9 @@ Time as_span(const JsonValue& value) {
 }
 
 Bytes as_size(const JsonValue& value) {
-  if (!value.is_string()) return {as_whole(value, largest_message)};
+  if (!value.is_string()) return {as_whole(value, max_message_size.count)};
   const Bytes size = parse_size(as_text(value));
-  if (size.count > largest_message) expect_instead("at most 2 GiB", value);
+  if (size > max_message_size) expect_instead("at most 2 GiB", value);
   return size;
 }
 

@@ -10,12 +10,12 @@
 #include "weir/nic/settings.hpp"
 #include "weir/wire/address.hpp"
 #include "weir/wire/frame.hpp"
+#include "weir/wire/limits.hpp"
 #include "weir/wire/operation.hpp"
 #include "weir/wire/units.hpp"
 
 namespace weir {
 
-inline constexpr Bytes max_message_size{1ULL << 31};
 /// What a datagram's global route header takes at the start of its receive buffer.
 inline constexpr Bytes route_header_size{40};
 inline constexpr std::uint32_t default_queue_key = 0x1111'1111;

@@ -162,11 +162,6 @@ std::vector<typename Format::Value> subtree(std::span<const ByteView> ports, Com
 
 }  // namespace
 
-float from_float16(std::uint16_t bits) { return HalfFormat::widen(bits); }
-float from_bfloat16(std::uint16_t bits) { return BrainFormat::widen(bits); }
-std::uint16_t to_float16(float value) { return HalfFormat::narrow(value); }
-std::uint16_t to_bfloat16(float value) { return BrainFormat::narrow(value); }
-
 double load_element(DataType type, ByteView bytes, std::size_t index) {
   assert(index < bytes.size() / element_bytes(type));
   return with_format(type, [&]<typename Format>(Format) -> double {

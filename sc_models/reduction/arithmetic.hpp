@@ -41,11 +41,6 @@ constexpr std::size_t element_bytes(DataType type) {
 constexpr bool is_floating(DataType type) { return type >= DataType::float16; }
 constexpr bool is_bitwise(ReduceOp op) { return op >= ReduceOp::bit_and; }
 
-float from_float16(std::uint16_t bits);
-float from_bfloat16(std::uint16_t bits);
-std::uint16_t to_float16(float value);
-std::uint16_t to_bfloat16(float value);
-
 /// Element `index` of `bytes`. An int64 beyond 2^53 is rounded.
 double load_element(DataType type, ByteView bytes, std::size_t index);
 /// A floating-point type takes `value` through float. For an integer type it must be in range.

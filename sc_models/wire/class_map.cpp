@@ -7,8 +7,6 @@
 namespace weir {
 namespace {
 
-constexpr unsigned management_vl = 15;
-
 std::optional<Lane> data_lane(std::uint8_t number) {
   return number < data_lanes ? std::optional{Lane{number}} : std::nullopt;
 }

@@ -10,6 +10,13 @@
 
 namespace weir {
 
+inline constexpr std::uint8_t management_vl = 15;
+
+/// As on the wire and in results.
+constexpr std::uint8_t vl_of(Lane lane) {
+  return lane == management_lane ? management_vl : index(lane);
+}
+
 enum class Trust : std::uint8_t { dscp, pcp };
 
 struct ClassMap {

@@ -17,6 +17,7 @@ inline constexpr std::uint64_t most_workload_qps = 1 << 24;
 /// Of `[[traffic]]`, and of `[[fault]]`.
 inline constexpr std::size_t most_scenario_entries = 50'000;
 
+inline constexpr Bytes max_message_size{1ULL << 31};
 inline constexpr Bytes longest_line{4 << 20}, largest_scenario{16 << 20}, largest_text{256 << 20};
 inline constexpr std::size_t deepest_nesting = 32;
 

@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "weir/wire/class_map.hpp"
 #include "weir/wire/packet.hpp"
 
 namespace weir {
 
 std::string Place::text() const {
   if (!lane) return fmt::format("port {}", index(port));
-  return fmt::format("port {} class {}", index(port), lane == management_lane ? 15 : index(*lane));
+  return fmt::format("port {} class {}", index(port), vl_of(*lane));
 }
 
 std::string CheckedSwitch::describe(ByteView frame) const {

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "weir/wire/big_endian.hpp"
+#include "weir/wire/class_map.hpp"
 #include "weir/wire/ethernet.hpp"
 #include "weir/wire/random.hpp"
 
@@ -13,7 +14,6 @@ namespace {
 
 constexpr std::size_t lrh_size = 8;
 constexpr std::size_t smallest_transport_packet = 24;  // LRH, BTH and ICRC
-constexpr std::uint8_t management_vl = 15;
 constexpr std::size_t grh_next_header_offset = 6, bth_fecn_offset = 4;
 constexpr std::uint8_t next_header_bth = 0x1B, fecn_bit = 0x80;
 

@@ -7,6 +7,7 @@
 #include "weir/results/measured.hpp"
 #include "weir/results/totals.hpp"
 #include "weir/scenario/names.hpp"
+#include "weir/wire/class_map.hpp"
 
 namespace weir {
 namespace {
@@ -85,7 +86,7 @@ Json drops_json(const std::array<std::uint64_t, drop_reasons>& drops) {
 }
 
 Json lane_json(std::size_t lane, const LaneCounters& counters) {
-  return {{"lane", lane == index(management_lane) ? 15 : lane},
+  return {{"lane", vl_of(static_cast<Lane>(lane))},
           {"rx_packets", counters.rx_packets},
           {"rx_bytes", counters.rx_bytes},
           {"tx_packets", counters.tx_packets},

@@ -7,6 +7,7 @@
 
 #include "weir/results/formats.hpp"
 #include "weir/results/timeline.hpp"
+#include "weir/wire/class_map.hpp"
 
 namespace weir {
 namespace {
@@ -66,7 +67,7 @@ void write_links_csv(std::ostream& out, const Timeline& timeline) {
   for (const LinkTracks& link : timeline.links) {
     const auto use = link.use.bins(end, start), stall = link.stall.bins(end, start),
                queue = link.queue.bins(end, start), marks = link.marks.bins(end, start);
-    const std::size_t lane = link.lane == management_lane ? 15 : index(link.lane);
+    const std::size_t lane = vl_of(link.lane);
     write_rows(out, start, end, fmt::format(",{},{},{}", link.from, link.to, lane),
                [&](const Interval& at) {
                  const double peak =

@@ -1,5 +1,6 @@
 #include "random_frames.hpp"
 
+#include "weir/wire/class_map.hpp"
 #include "weir/wire/ethernet.hpp"
 #include "weir/wire/flow_control.hpp"
 
@@ -13,7 +14,6 @@ constexpr std::size_t ipv4_bytes = 20, grh_bytes = 40, psn_offset = 9;
 // Beyond what the RTL's length counters hold.
 constexpr std::size_t jumbo_bytes = 9216;
 constexpr std::uint16_t arp_type = 0x0806;
-constexpr std::uint8_t management_vl = 15;
 
 constexpr std::initializer_list<Encapsulation> on_ethernet{
     Encapsulation::roce_v2_ipv4, Encapsulation::roce_v2_ipv6, Encapsulation::roce_v1};

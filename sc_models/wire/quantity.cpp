@@ -93,6 +93,8 @@ class Quantity {
 
   const std::string& unit() const { return unit_; }
   bool zero() const { return digits_ == 0; }
+  /// As 12.000 has in much of Europe.
+  bool may_have_thousands() const { return exponent_ == -3 && digits_ >= kilo && digits_ < mega; }
 
   /// To the nearest base unit, or exactly if it must be `whole`.
   std::uint64_t in(const std::optional<Unit>& unit, bool whole = false) const {
@@ -213,6 +215,9 @@ Bytes parse_size(std::string_view text) {
   }
   auto unit = find_unit(name, decimal_prefixes, {"", "b", "byte", "bytes"});
   if (!unit) unit = find_unit(name, binary_prefixes, {"", "b"});
+  if (unit && unit->scale == 1 && quantity.may_have_thousands()) {
+    quantity.refuse("its point could mark either thousands or decimals");
+  }
   return {quantity.in(unit, true)};
 }
 

@@ -215,6 +215,11 @@ std::string DropAudit::explain_overflow(PortId port, Lane lane) const {
   const Bytes headroom = switch_.buffer(port, lane).headroom;
   const Bytes cable = attached.link.rate.bytes_in(2 * attached.link.delay);
   const Bytes formula = required_headroom(attached.link, switch_.settings.max_frame);
+  if (const LaneBuffer& buffer = switch_.buffer(port, lane);
+      !buffer.alpha_log2 && buffer.limit >= switch_.settings.buffer) {
+    return fmt::format("XOFF at {} bytes is out of reach in a buffer of {}; lower switch.pfc.xoff",
+                       buffer.limit.count, switch_.settings.buffer.count);
+  }
   if (headroom >= formula) {
     return fmt::format(
         "the headroom of {} bytes meets the formula's {}, so {} was slow to pause or other classes "

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 
@@ -15,6 +16,7 @@
 #include "weir/fabric/simulate.hpp"
 #include "weir/record/record.hpp"
 #include "weir/results/output_folder.hpp"
+#include "weir/results/wave_file.hpp"
 #include "weir/scenario/named_rtl.hpp"
 #include "weir/synth/synth.hpp"
 #include "weir/tools/folders.hpp"
@@ -95,6 +97,8 @@ bool run_command(const RunArguments& arguments, const std::string& program, Rank
     return true;
   }
 
+  // A write past `ulimit -f` then fails, with a message. Unlike SIG_IGN, no child inherits this.
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   options.warn = warn;
   options.tell = [](const std::string& news) { std::cerr << "weir: " << news << '\n'; };
   OutputFolder output{arguments.out,
@@ -102,9 +106,13 @@ bool run_command(const RunArguments& arguments, const std::string& program, Rank
                       {arguments.pcap, options.waves.has_value(), arguments.scenario.value_or("")}};
   options.scratch_folder = output.scratch();
   if (arguments.pcap) options.pcap_folder = output.pcap_folder();
-  if (options.waves) options.waves->file = output.waves_file();
+  if (options.waves) {
+    expect_room_for_waves();
+    options.waves->file = output.waves_file();
+  }
 
   const Result result = simulate_with_progress(scenario, options);
+  if (options.waves) expect_whole_waves(options.waves->file);
   if (options.waves && options.waves->from > result.sim_time) {
     warn(fmt::format("the run ended at {}, before the --waves window", pretty(result.sim_time)));
   }
@@ -194,7 +202,9 @@ void examples_command(const std::optional<std::string>& name) {
     print(example->text());
   } else if (const auto module = find_example_rtl(*name)) {
     print(module->text());
-  } else if (const auto trace = find_example_capture(*name); trace && trace->is_trace()) {
+  } else if (const auto trace = find_example_capture(*name); trace) {
+    if (!trace->is_trace())
+      throw InputError(*name + " is a capture, and no text; try `weir inspect " + *name + '`');
     print(trace->text());
   } else {
     for (const auto kind : {profiles(), node_profiles()}) {

@@ -47,10 +47,11 @@ complete -o default -F _weir weir
 
 std::set<std::string> key_names() {
   Scenario scenario;
-  TrafficEntry traffic;
+  TrafficEntry traffic, copy{.kind = TrafficKind::copy}, remote{.kind = TrafficKind::remote_gpu};
   FaultEntry fault;
   std::set<std::string> names;
   for (const auto& keys : {scenario_keys(scenario), traffic_keys(traffic, "traffic.0."),
+                           traffic_keys(copy, "traffic.0."), traffic_keys(remote, "traffic.0."),
                            fault_keys(fault, "fault.0.")}) {
     for (const Key& each : keys) names.insert(each.name);
   }

@@ -21,7 +21,12 @@ inline void add_repeatable(CLI::App& command, const char* name, std::vector<std:
 
 template <typename Path>
 void add_out(CLI::App& command, Path& out) {
-  command.add_option("--out", out, "Where results go (default weir-out)")->type_name("DIR");
+  command.add_option("--out", out, "Where results go (default weir-out)")
+      ->type_name("DIR")
+      ->check([](const std::string& value) {
+        return value.starts_with("--") ? "expected a folder, and " + value + " looks like an option"
+                                       : "";
+      });
 }
 
 /// `weir sweep`.

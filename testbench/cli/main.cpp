@@ -198,6 +198,9 @@ int run_command_line(int argc, char** argv, weir::MpiRanks* ranks) {
   validate.footer("Example: weir validate --data ~/weir-data --only pcie");
 
   try {
+    if (argc > 1 && std::string_view{argv[1]} == "help") {
+      app.parse(std::string{argc > 2 ? argv[2] : ""} + " --help");
+    }
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
     if (leads) app.exit(help_or_version);
@@ -208,7 +211,9 @@ int run_command_line(int argc, char** argv, weir::MpiRanks* ranks) {
       for (const CLI::App* command : app.get_subcommands({})) message += ' ' + command->get_name();
       throw weir::InputError(message);
     }
-    throw weir::InputError(std::string{error.what()} + "; see `weir --help`");
+    const auto given = app.get_subcommands();
+    throw weir::InputError(std::string{error.what()} + "; see `weir " +
+                           (given.empty() ? "" : given.front()->get_name() + ' ') + "--help`");
   }
 
   for (const auto& [command, goes] : {std::pair{&exec, "commands go"}, {&record, "command goes"}}) {
@@ -267,6 +272,10 @@ int sc_main(int argc, char** argv) {
     if (ranks->own() != 0) return all_held;
   }
   if (!trouble) return status;
+  // A message may quote input of any length, and has the place first and the cause last.
+  if (constexpr std::size_t kept = 2000; trouble->size() > 2 * kept) {
+    trouble->replace(kept, trouble->size() - 2 * kept, " ... ");
+  }
   std::cerr << "weir: " << *trouble << '\n';
   return bad_input;
 }

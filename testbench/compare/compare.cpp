@@ -161,6 +161,13 @@ Table results_table(const Sides& sides, const Options& options,
   };
   const auto& [a, b] = sides;
   if (a.run) add_verdicts("verdict", a.run->verdict, b.run->verdict);
+  if (a.run && a.run->verdict == b.run->verdict && a.run->verdict != "pass") {
+    const auto checks = [](const Side& side) {
+      return fmt::to_string(fmt::join(side.run->failed_checks, " "));
+    };
+    add_verdicts("failures", checks(a), checks(b));
+    if (a.run->interrupted() && b.run->interrupted()) add({"interrupted", "yes", "yes"}, true);
+  }
   if (a.synthesis) add_verdicts("synth.verdict", a.synthesis->verdict, b.synthesis->verdict);
   if (a.run) add({"digest", a.run->digest, b.run->digest}, false);
   for (const FigurePair& pair : pair_figures(figures_of(a), figures_of(b), options.gates)) {

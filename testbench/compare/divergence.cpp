@@ -60,6 +60,7 @@ class CaptureSupply {
       whole_[side] = stored_[side] = !captures_[side].empty();
       if (whole_[side]) continue;
       if (run.live_programs) give_up(side, "has no pcap/, and its live programs cannot be rerun");
+      if (run.interrupted()) give_up(side, "has no pcap/, and was interrupted");
       if (!limits.allowed) give_up(side, "has no pcap/, and --no-rerun is given");
     }
   }

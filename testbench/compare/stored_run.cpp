@@ -53,10 +53,9 @@ StoredRun run_from(Json json) {
                 .cpu_seconds = json.at("cpu_s"),
                 .goodput_gbps = json.at("goodput_gbps"),
                 .live_programs = json.contains("programs")};
-  std::set<std::string> checks;
   for (const Json& failure : json.at("failures")) {
     const auto text = [&](const char* field) { return failure.at(field).get<std::string>(); };
-    if (!checks.insert(text("check")).second) continue;
+    if (!run.failed_checks.insert(text("check")).second) continue;
     run.failures.push_back(fmt::format("{} at {}, {}: {}", text("check"),
                                        pretty(time_of(failure.at("time_ns"))), text("where"),
                                        text("message")));

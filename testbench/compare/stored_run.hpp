@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct StoredRun {
   std::string verdict, digest;
   /// The first failure of each check, as a line.
   std::vector<std::string> failures;
+  std::set<std::string> failed_checks;
   /// All that describe the simulated fabric as a whole, and none of the simulator's own.
   std::vector<NamedFigure> figures;
   Time sim_time{};
@@ -33,6 +35,8 @@ struct StoredRun {
   std::uint64_t radix = 0, width_bits = 0;
   /// It was a `weir exec`.
   bool live_programs = false;
+
+  bool interrupted() const { return failed_checks.contains("interrupt"); }
 };
 
 struct StoredSynthesis {

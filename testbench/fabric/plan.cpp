@@ -65,9 +65,11 @@ void plan_hosts(Plan& plan, const Warn& warn, unsigned programs) {
                     .outstanding_reads = nic.outstanding_reads};
   plan_ordering(scenario, plan.transport, warn);
   plan_vxlan(plan, warn, programs);
-  if (nic.receive_buffer < plan.traffic.max_frame + Bytes{credit_block_bytes}) {
-    throw InputError(fmt::format("nic.receive_buffer is {}, too little for a frame of {}",
-                                 pretty(nic.receive_buffer), pretty(plan.traffic.max_frame)));
+  if (const Bytes least = plan.traffic.max_frame + Bytes{credit_block_bytes};
+      nic.receive_buffer < least) {
+    throw InputError(
+        fmt::format("nic.receive_buffer is {} bytes, too little for a frame, which takes {}",
+                    nic.receive_buffer.count, least.count));
   }
 }
 
@@ -82,6 +84,10 @@ Plan plan_without_hardware(const Scenario& scenario, const Warn& warn, unsigned 
   plan_hosts(plan, warn, programs);
   choose_congestion_control(plan, warn);
   plan_collectives(plan);
+  const Expectations& expect = scenario.expect;
+  if (expect.lossless && expect.bounds.contains("max_drops") && expect.bounds.at("max_drops") > 0) {
+    warn("expect.max_drops has no effect without expect.lossless = false");
+  }
   return plan;
 }
 

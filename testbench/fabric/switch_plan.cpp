@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "weir/fabric/buffer_plan.hpp"
 #include "weir/fabric/clocking.hpp"
@@ -86,7 +87,27 @@ void warn_of_infiniband(const Plan& plan, const Warn& warn) {
   }
 }
 
+void warn_of_features_that_are_off(const SwitchSection& section, const Warn& warn) {
+  const auto note = [&](const char* table, bool enabled, bool changed) {
+    if (enabled || !changed) return;
+    warn(fmt::format("the keys of switch.{0} have no effect without switch.{0}.enabled = true",
+                     table));
+  };
+  const SwitchSection usual;
+  const auto& [ecn, pfc, trim] = std::tie(section.ecn, section.pfc, section.trim);
+  note("ecn", ecn.enabled,
+       ecn.kmin != usual.ecn.kmin || ecn.kmax != usual.ecn.kmax || ecn.pmax != usual.ecn.pmax);
+  note("pfc", pfc.enabled, pfc.xoff || pfc.xon || pfc.headroom);
+  note("pfc.watchdog", pfc.watchdog.enabled,
+       pfc.watchdog.detect != usual.pfc.watchdog.detect ||
+           pfc.watchdog.restore != usual.pfc.watchdog.restore);
+  note("trim", trim.enabled,
+       trim.threshold != usual.trim.threshold || trim.size != usual.trim.size ||
+           trim.dscp != usual.trim.dscp);
+}
+
 void warn_of_ethernet(const Plan& plan, const BufferDemand& demand, const Warn& warn) {
+  warn_of_features_that_are_off(plan.scenario.switches, warn);
   const PfcSection& pfc = plan.scenario.switches.pfc;
   for (std::size_t priority = 0; priority < data_lanes; ++priority) {
     if (pfc.enabled && plan.traffic.lanes[priority] && !demand.lossless[priority]) {

@@ -124,7 +124,12 @@ void fill_in(Scenario& scenario, const TrafficPlan& plan, unsigned programs) {
   for (const auto& [entry, file] : plan.flow_files) {
     listed_hosts = std::max<std::size_t>(listed_hosts, file.nodes);
   }
-  // A node beyond these is refused by its line, once the flows are placed.
+  // Where the hosts are given, a node beyond them is refused by its line, once flows are placed.
+  if (!fabric.hosts && listed_hosts > most_hosts) {
+    throw InputError(
+        fmt::format("the file of flows has a node {}, and a fabric has at most {} hosts, from 0",
+                    listed_hosts - 1, most_hosts));
+  }
   listed_hosts = std::min<std::size_t>(listed_hosts, most_hosts);
   fabric.link = fabric.link.value_or(LinkType::roce);
   fabric.mtu = fabric.mtu.value_or(mtu.value_or(default_mtu));

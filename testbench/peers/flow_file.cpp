@@ -22,6 +22,8 @@ double size_in_bytes(const WordLines& lines, std::string_view word) {
 
 Bytes flow_size(const WordLines& lines, std::string_view word) {
   const auto bytes = static_cast<std::uint64_t>(size_in_bytes(lines, word));
+  // That is where 10.000 is found ambiguous.
+  if (word.find('.') != std::string_view::npos) return lines.quantity(parse_size, word);
   return {has_unit(word) ? bytes : lines.whole(word, "the size")};
 }
 

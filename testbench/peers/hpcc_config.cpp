@@ -88,6 +88,9 @@ class ConfigImport {
     if (lines_.size() <= values) {
       lines_.refuse(fmt::format("{} needs {}", key, counted(values, "value")));
     }
+    if (!key.ends_with("_MAP") && lines_.size() > values + 1 && is_number(lines_[values + 1])) {
+      lines_.refuse(fmt::format("{} takes only {}", key, counted(values, "value")));
+    }
     unread_.erase(lower_case(key));
     origin_ = fmt::format("{}: {}", lines_.where(), key);
     return true;
@@ -95,6 +98,11 @@ class ConfigImport {
 
   std::uint64_t whole(std::size_t word) const {
     return lines_.whole(lines_[word], lines_[0], std::uint64_t{1} << 53);
+  }
+  Bytes size(std::string_view usual_unit) const {
+    return has_unit(lines_[1])
+               ? lines_.quantity(parse_size, lines_[1])
+               : lines_.quantity(parse_size, fmt::format("{}{}", whole(1), usual_unit));
   }
   void set(std::string_view key, std::string value) {
     config_.entries.push_back({std::string{key}, std::move(value), origin_});
@@ -168,11 +176,13 @@ class ConfigImport {
   }
 
   void packets() {
-    const std::uint64_t payload = find("PACKET_PAYLOAD_SIZE") ? whole(1) : 1000;
-    const std::uint64_t mtu = std::clamp<std::uint64_t>(std::bit_floor(payload * 4 / 3), 256, 4096);
+    const std::uint64_t payload = find("PACKET_PAYLOAD_SIZE") ? size("B").count : 1000;
+    const std::uint64_t mtu =
+        std::clamp<std::uint64_t>(std::bit_floor(payload + payload / 3), 256, 4096);
     set("fabric.mtu", fmt::to_string(mtu));
     if (mtu != payload) warn(fmt::format("{} is not an RDMA MTU, so {} is used", payload, mtu));
-    if (find("L2_ACK_INTERVAL")) set("nic.ack_every", fmt::to_string(divide_up(whole(1), mtu)));
+    if (find("L2_ACK_INTERVAL"))
+      set("nic.ack_every", fmt::to_string(divide_up(size("B").count, mtu)));
   }
 
   /// From a count and as many pairs of a rate and a value.
@@ -207,9 +217,8 @@ class ConfigImport {
   /// HPCC's ports share one buffer, and here each has its own.
   void buffer() {
     constexpr std::uint64_t kibi = 1024;
-    const std::uint64_t mebibytes =
-        find("BUFFER_SIZE") ? lines_.whole(lines_[1], "BUFFER_SIZE") : 16;
-    const Bytes share = Bytes{kibi} * (mebibytes * kibi / topology_.radix());
+    const Bytes whole_buffer = find("BUFFER_SIZE") ? size("MiB") : Bytes{16 * kibi * kibi};
+    const Bytes share = Bytes{kibi} * (whole_buffer.count / kibi / topology_.radix());
     set("switch.buffer", exact(std::min(share, most_port_buffer)));
     if (share > most_port_buffer) {
       warn(fmt::format("a port's share is {}, of which {} is used", pretty(share),

@@ -15,9 +15,10 @@ FlowFile read_hpcc_flows(WordLines& lines) {
   FlowFile file{.hpcc_nodes = true};
   std::vector<ListedFlow>& flows = file.list.flows;
   for (std::size_t columns = 0; flows.size() < declared;) {
-    if (!lines.next() || !is_number(lines[0])) {
-      lines.refuse(
-          fmt::format("it declares {} and holds {}", counted(declared, "flow"), flows.size()));
+    if (const bool more = lines.next(); !more || !is_number(lines[0])) {
+      lines.refuse(fmt::format(
+          "it declares {} and holds {}{}", counted(declared, "flow"), flows.size(),
+          more ? "; a row is numbers with spaces between them, like 0 1 3 100 4096 2.0" : ""));
     }
     if (flows.empty()) columns = lines.size() == without_port ? without_port : with_port;
     if (lines.size() != columns) {

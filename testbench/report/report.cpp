@@ -48,6 +48,10 @@ Contents report_of(const fs::path& folder) {
     return {{"report.html", page_of(folder, "sweep", sweep_data(folder))}};
   }
   if (exists(run)) return report_of_run(folder);
+  if (exists(folder / "size.json")) {
+    throw InputError(
+        fmt::format("{} is from `weir size`; give its pass/ or fail/", folder.string()));
+  }
   throw InputError(
       fmt::format("{} has neither result.json nor sweep.csv; give the --out of a run or a sweep",
                   folder.string()));

@@ -42,6 +42,11 @@ std::set<std::string> output_names(const fs::path& folder) {
   return names;
 }
 
+bool has_captures(const std::set<std::string>& names) {
+  return std::ranges::any_of(names,
+                             [](const std::string& name) { return name.starts_with(pcap_name); });
+}
+
 /// A run that was killed leaves its staging folder, which ends in its process id.
 void remove_abandoned_staging(const fs::path& folder) {
   for (const auto& entry : fs::directory_iterator{folder}) {
@@ -69,6 +74,7 @@ OutputFolder::OutputFolder(fs::path path, const Scenario& scenario, Extras extra
     refuse_to_overwrite();
     remove_abandoned_staging(path_);
     expect_writable(path_);
+    if (extras_.pcap || has_captures(own_files(path_))) expect_writable(path_ / pcap_name);
     if (extras_.pcap) fs::create_directories(path_ / pcap_name);
     fs::create_directories(pcap_folder());
   } catch (const fs::filesystem_error& error) {
@@ -147,13 +153,12 @@ void OutputFolder::publish(SavedRun& saved) {
   for (const std::string& name : fresh) fs::rename(staging_ / name, path_ / name);
   fs::rename(staging_ / result_name, path_ / result_name);
 
-  const bool had_captures = std::ranges::any_of(
-      earlier, [](const std::string& name) { return name.starts_with(pcap_name); });
-  if (had_captures) rmdir((path_ / pcap_name).c_str());  // Only if that left it empty.
+  if (has_captures(earlier)) rmdir((path_ / pcap_name).c_str());  // Only if that left it empty.
 }
 
 void OutputFolder::write_list(const Names& names) const {
-  replace_file(path_ / own_files_list, fmt::format("{}\n", fmt::join(names, "\n")));
+  replace_file(path_ / own_files_list, fmt::format("{}\n{}\n", fmt::join(names, "\n"),
+                                                   until_edited(staging_ / scenario_name)));
 }
 
 bool OutputFolder::is_input(const std::string& name) const {

@@ -288,7 +288,8 @@ std::string lane_text(const SwitchReport& node, const LaneBuffer& buffer, Bytes 
     kind = pfc ? fmt::format("lossless, XOFF {} + headroom {}", limit, pretty(buffer.headroom))
                : credit_text(buffer.limit, node.hardware.beat);
   }
-  const Bytes room = pfc ? buffer.limit + buffer.headroom : buffer.limit;
+  Bytes room = pfc ? buffer.limit + buffer.headroom : buffer.limit;
+  if (!buffer.alpha_log2) room = std::min(room, node.settings.buffer);
   return fmt::format("{}; peak {} ({}% full)", kind, pretty(peak),
                      100 * peak.count / std::max<std::uint64_t>(room.count, 1));
 }

@@ -62,17 +62,6 @@ std::string_view quoting_hint(const toml::parse_error& error) {
   return {};
 }
 
-/// In lower case, but for the name that the user gave a tenant.
-std::string plain_key(const std::string& key) {
-  constexpr std::string_view tenants = "vxlan.tenants.";
-  std::string plain = lower_case(key);
-  if (plain.starts_with(tenants)) {
-    const std::size_t length = key.find('.', tenants.size()) - tenants.size();
-    plain.replace(tenants.size(), length, key, tenants.size(), length);
-  }
-  return plain;
-}
-
 [[noreturn]] void refuse_nesting(const std::string& where) {
   throw InputError(fmt::format("{}: keys and values nest at most {} deep", where, deepest_nesting));
 }
@@ -164,6 +153,16 @@ std::vector<const Setting*> Document::settings() const {
     return std::tuple{setting->origin.layer, setting->origin.line};
   });
   return ordered;
+}
+
+std::string plain_key(const std::string& key) {
+  constexpr std::string_view tenants = "vxlan.tenants.";
+  std::string plain = lower_case(key);
+  if (plain.starts_with(tenants)) {
+    const std::size_t length = key.find('.', tenants.size()) - tenants.size();
+    plain.replace(tenants.size(), length, key, tenants.size(), length);
+  }
+  return plain;
 }
 
 std::string trimmed(std::string_view text) {

@@ -61,6 +61,9 @@ class Document {
   unsigned layer_ = 0;
 };
 
+/// In lower case, but for the name that the user gave a tenant.
+std::string plain_key(const std::string& key);
+
 /// Without the spaces and tabs at either end.
 std::string trimmed(std::string_view text);
 

@@ -17,6 +17,9 @@ namespace fs = std::filesystem;
 
 std::string read_scenario_file(const std::string& path) {
   if (std::error_code error; !fs::exists(fs::status(path, error))) {
+    if (find_example_capture(path)) {
+      throw InputError(fmt::format("{0} is no scenario; try `weir replay {0}`", path));
+    }
     throw InputError(
         fmt::format("cannot read scenario {}: {}; `weir examples` lists the built-in ones", path,
                     error.message()));

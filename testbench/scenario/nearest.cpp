@@ -31,6 +31,10 @@ std::string nearest_key(std::string_view key, const std::vector<std::string>& kn
   key = key.substr(0, longest_compared);
   return std::ranges::min(known, {}, [key](const std::string& candidate) {
     const std::size_t whole = edit_distance(key, candidate);
+    // What is typed short is as near as one slip.
+    if (edit_distance(key, std::string_view{candidate}.substr(0, key.size())) == 0) {
+      return std::pair{std::min<std::size_t>(whole, 1), whole};
+    }
     const std::size_t moved = wrong_table + 2 * edit_distance(last_part(key), last_part(candidate));
     return std::pair{std::min(whole, moved), whole};
   });

@@ -34,8 +34,8 @@ std::size_t count_entries(const Document& document, const std::string& array,
   if (const auto excess = names.find(fmt::to_string(most_scenario_entries));
       excess != names.end()) {
     excess->second->refuse(
-        fmt::format("a scenario has at most {} entries of {}; a file of flows can hold more",
-                    most_scenario_entries, array));
+        fmt::format("a scenario has at most {} entries of {}{}", most_scenario_entries, array,
+                    array == "traffic" ? "; a file of flows can hold more" : ""));
   }
   std::size_t count = 0;
   while (names.erase(fmt::to_string(count)) != 0) ++count;
@@ -219,7 +219,19 @@ class Reader {
     }
     TrafficEntry spare;
     for (const Key& key : traffic_keys(spare, traffic_prefix(0))) known.push_back(key.name);
-    setting.refuse("unknown key; the nearest known key is " + nearest_key(setting.key, known));
+    // A table's name stands for its switch, and other tools have other words.
+    constexpr std::pair<std::string_view, std::string_view> synonyms[] = {{".speed", ".rate"},
+                                                                          {".bandwidth", ".rate"},
+                                                                          {".latency", ".delay"},
+                                                                          {".type", ".pattern"},
+                                                                          {".bytes", ".size"}};
+    std::string meant = setting.key + ".enabled";
+    for (const auto& [theirs, ours] : synonyms) {
+      if (!setting.key.ends_with(theirs)) continue;
+      meant = setting.key.substr(0, setting.key.size() - theirs.size()).append(ours);
+    }
+    if (std::ranges::count(known, meant) == 0) meant = nearest_key(setting.key, known);
+    setting.refuse("unknown key; the nearest known key is " + meant);
   }
 
   /// Whether `setting` is from the file, and an override has since changed the key that it went

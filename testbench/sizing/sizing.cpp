@@ -9,6 +9,7 @@
 
 #include "weir/compare/child_run.hpp"
 #include "weir/compare/tolerance.hpp"
+#include "weir/scenario/document.hpp"
 #include "weir/sizing/subject.hpp"
 #include "weir/tools/files.hpp"
 #include "weir/tools/folders.hpp"
@@ -214,7 +215,8 @@ class Sizer {
 
   void size_buffer() {
     const double tolerance = options_.tolerance.value_or(usual_tolerance);
-    answer_.goal = "holds line rate";
+    answer_.goal =
+        options_.most ? "keeps the pace of " + pretty(*options_.most) : "holds line rate";
     answer_.scale = {options_.step.value_or(plan_.hardware().beat)};
     answer_.formula = buffer_formula(plan_);
 
@@ -256,9 +258,8 @@ class Sizer {
       }
       pace = fmt::format("time of {}", pretty(reference.sim_time));
     }
-    answer_.notes.push_back(
-        fmt::format("Line rate means within {} of the {} that a buffer of {} gives.",
-                    percent(tolerance), pace, pretty(ample)));
+    answer_.notes.push_back(fmt::format("That means within {} of the {} that a buffer of {} gives.",
+                                        percent(tolerance), pace, pretty(ample)));
   }
 
   void size_other() {
@@ -341,7 +342,9 @@ class Sizer {
 }  // namespace
 
 Answer size_key(const Options& options, const Warn& tell) try {
-  return Sizer{options, tell}.run();
+  Options plain = options;
+  plain.key = plain_key(trimmed(options.key));
+  return Sizer{plain, tell}.run();
 } catch (const fs::filesystem_error& error) {
   cannot_write_results(options.out, error.code().message());
 }

@@ -48,7 +48,7 @@ Values split_values(std::string_view text) {
 
 void add_axis(Grid& grid, std::string_view option) {
   const std::size_t equals = option.find('=');
-  const std::string key = trimmed(option.substr(0, equals));
+  const std::string key = plain_key(trimmed(option.substr(0, equals)));
   if (equals == std::string::npos || key.empty()) {
     throw InputError("expected KEY=A,B,..., such as fabric.rate=100Gbps,400Gbps");
   }

@@ -1,6 +1,7 @@
 """Stops runs half-way, and gives them no room to write."""
 
 import csv
+import functools
 import json
 import os
 import pty
@@ -162,9 +163,26 @@ class NoRoom(InFolder):
 
     def test_a_capture_that_fills_the_disk_ends_the_run_at_once(self):
         text = self.weir(
-            "run", "endless.toml", "--pcap", status=2, preexec_fn=lambda: no_room(100_000)
+            "run", "endless.toml", "--pcap", status=2, preexec_fn=functools.partial(no_room, 100_000)
         )
         self.assertRegex(text, "^weir: cannot write .*host..pcap: File too large\n$")
+
+    def test_waves_that_do_not_fit_are_an_error(self):
+        for room, words in [(100_000, "temporary files of --waves"), (9 << 20, "cut short")]:
+            command = ["run", "incast", "--waves", "0us:60us"]
+            text = self.weir(*command, status=2, preexec_fn=functools.partial(no_room, room))
+            self.assertIn(words, text)
+            self.assertFalse((self.out / "result.json").exists())
+
+    def test_old_captures_that_cannot_be_removed_are_found_before_the_run(self):
+        self.weir("run", "ping-pong", "--pcap")
+        before = self.files()
+        (self.out / "pcap").chmod(0o555)
+        self.addCleanup((self.out / "pcap").chmod, 0o755)
+        no_override = ["setpriv", "--bounding-set=-dac_override"] if os.getuid() == 0 else []
+        text = self.weir("run", "endless.toml", status=2, before=no_override)
+        self.assertRegex(text, "weir-out/pcap.*Permission denied")
+        self.assertEqual(self.files(), before)
 
     def test_no_command_takes_a_full_standard_output_for_success(self):
         for command in ["run ping-pong", "report", "compare weir-out weir-out", "--help"]:

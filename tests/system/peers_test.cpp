@@ -66,6 +66,13 @@ TEST_F(Peers, ConfigBecomesTheScenariosKeys) {
   EXPECT_EQ(config("ERROR_RATE_PER_LINK 0.01").faults.size(), 4U);
 }
 
+TEST_F(Peers, AConfigsSizeMayHaveAUnitAndNoSecondNumber) {
+  EXPECT_EQ(config("PACKET_PAYLOAD_SIZE 4 KiB").fabric.mtu, Bytes{4096});
+  EXPECT_EQ(config("BUFFER_SIZE 300KiB").switches.buffer, Bytes{102'400});
+  EXPECT_THAT(refusal_of([] { config("PACKET_PAYLOAD_SIZE 4 096"); }),
+              HasSubstr("takes only 1 value"));
+}
+
 TEST_F(Peers, ConWeavesKeysAreReadFromWhereItsScriptWritesThem) {
   write("mix/output/1/config.txt",
         "TOPOLOGY_FILE mix/topology.txt\nFLOW_FILE mix/flow.txt\nLB_MODE 6\nENABLE_IRN 1\n"

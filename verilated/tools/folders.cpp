@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "weir/tools/files.hpp"
+#include "weir/wire/crc.hpp"
 #include "weir/wire/input_error.hpp"
 
 namespace weir {
@@ -47,10 +48,26 @@ std::string set_aside_warning(const std::filesystem::path& new_name) {
   return "a file that weir did not write was in the way, and is now " + new_name.string();
 }
 
+std::string until_edited(const std::filesystem::path& file) {
+  const std::string text = read_file(file);
+  const std::uint32_t sum =
+      crc32({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
+  return file.filename().string() + '\t' + std::to_string(sum);
+}
+
 std::set<std::string> own_files(const std::filesystem::path& folder) {
   std::set<std::string> names;
   std::ifstream list{folder / own_files_list};
-  for (std::string line; std::getline(list, line);) names.insert(line.substr(0, line.find('\r')));
+  for (std::string line; std::getline(list, line);) {
+    std::erase(line, '\r');
+    const std::string name = line.substr(0, line.find('\t'));
+    if (name == line) {
+      names.insert(name);
+    } else if (std::error_code ignored;
+               is_regular_file(folder / name, ignored) && until_edited(folder / name) != line) {
+      names.erase(name);
+    }
+  }
   return names;
 }
 

@@ -30,7 +30,10 @@ std::string set_aside_warning(const std::filesystem::path& new_name);
 
 /// Has a line for each file that a run or its report wrote into the same folder.
 inline constexpr const char* own_files_list = ".weir-files";
-/// The names in that list, if `folder` has one.
+/// A further line for that list, by which a file that it names becomes the user's once it is
+/// edited.
+std::string until_edited(const std::filesystem::path& file);
+/// The names in that list, if `folder` has one, but for such edited files.
 std::set<std::string> own_files(const std::filesystem::path& folder);
 
 [[noreturn]] void cannot_write_results(const std::filesystem::path& folder,

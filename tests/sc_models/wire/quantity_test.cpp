@@ -67,6 +67,8 @@ TEST(Quantity, RefusesWhatIsAmbiguousAndSaysWhy) {
   EXPECT_THAT(refusal(parse_size, "1Mb"), HasSubstr("bits or bytes"));
   EXPECT_THAT(refusal(parse_size, "64K"), HasSubstr("1000 or of 1024"));
   EXPECT_THAT(refusal(parse_size, "1,500"), HasSubstr("comma"));
+  EXPECT_THAT(refusal(parse_size, "12.000"), HasSubstr("thousands or decimals"));
+  EXPECT_EQ(parse_size("4096.000"), Bytes{4096});
   EXPECT_THAT(refusal(parse_rate, "100GB/s"), HasSubstr("bytes or bits"));
   EXPECT_THAT(refusal(parse_rate, "100"), HasSubstr("no unit"));
   EXPECT_THAT(refusal(parse_time, "5"), HasSubstr("no unit"));

@@ -190,6 +190,7 @@ TEST_F(Cli, ExamplesAreListedAndPrinted) {
   EXPECT_THAT(weir("examples").out, AllOf(HasSubstr("\ncredit-loop "), HasSubstr("\nsample ")));
   EXPECT_EQ(weir("examples ecn").out, find_example_scenario("ecn").value_or(Example{}).text());
   EXPECT_THAT(weir("examples h100").out, HasSubstr("gpus = 8"));
+  EXPECT_EQ(weir("help run").out, weir("run --help").out);
   EXPECT_THAT(weir("--version").out, testing::MatchesRegex("weir [0-9.]+\n"));
 }
 
@@ -198,6 +199,15 @@ TEST_F(Cli, BadInputGetsOneMessageAndStatusTwo) {
   write("text.pcap", "This is not a capture at all.\n");
   expect_refusal("run typo.toml", "typo.toml:2");
   expect_refusal("run missing.toml", "missing.toml");
+  write("far.txt", "1\n0 49151 3 100 10 0\n");
+  expect_refusal("run /dev/null --set traffic.0.pattern=file --set traffic.0.file=far.txt",
+                 "at most 49151 hosts");
+  expect_refusal("run sample", "weir replay sample");
+  expect_refusal("examples sample", "weir inspect sample");
+  expect_refusal("run incast --out --pcap", "looks like an option; see `weir run --help`");
+  expect_refusal("run incast --set switch.pfc=false", "known key is switch.pfc.enabled");
+  expect_refusal("run incast --set fabric.bandwidth=1G", "known key is fabric.rate");
+  EXPECT_LT(weir("run incast --set fabric.rate=" + std::string(50'000, 'a')).err.size(), 5000);
   expect_refusal("run incast --set traffic.0.dst=8", "dst");
   expect_refusal("run incast --seed x", "--seed");
   expect_refusal("run incast --waves 2us:1us", "before");

@@ -141,6 +141,21 @@ TEST_F(Compare, WithoutCapturesTheFirstMessageStandsInAndItSaysWhy) {
   EXPECT_THAT(weir("compare a b --no-rerun"), falls_back("--no-rerun"));
 }
 
+TEST_F(Compare, OnlyRunsThatFailTheSameChecksFailAlike) {
+  const std::string slow = "run /dev/null --set traffic.0.size=4KiB --set expect.max_fct=1us ";
+  weir(slow + "--out a", 1);
+  weir(slow + "--out b --set expect.max_packets=1", 1);
+  EXPECT_THAT(weir("compare a a --tolerance 1%"), StartsWith("PASS"));
+  EXPECT_THAT(weir("compare a b --tolerance 1%", 1), StartsWith("FAIL: past 1%: failures"));
+}
+
+TEST_F(Compare, AnInterruptedRunPassesNoGateAndIsNotRunAgain) {
+  run_pair("", "--set traffic.0.size=8KiB --set expect.max_fct=1us", 1);
+  ASSERT_EQ(shell("sed -i 's/expect.max_fct/interrupt/' b/result.json"), 0);
+  EXPECT_THAT(weir("compare b b --tolerance 1%", 1), StartsWith("FAIL: past 1%: interrupted"));
+  EXPECT_THAT(weir("compare a b"), HasSubstr("B has no pcap/, and was interrupted"));
+}
+
 TEST_F(Compare, LiveProgramsAreNotRunAgain) {
   weir("exec --set traffic.0.size=8 --out a -- true");
   weir("exec --set traffic.0.size=16 --out b -- true");
@@ -166,6 +181,7 @@ TEST_F(Compare, TheToleranceGatesOnTheFiguresThatAreNamed) {
               StartsWith("FAIL: past 0%: fct_ns.p50, fct_ns.p99\n"));
   EXPECT_THAT(refusal("compare a b --tolerance 1% --gate godput_gbps"),
               HasSubstr("the nearest is goodput_gbps"));
+  EXPECT_THAT(refusal("compare a b --tolerance 1% --gate FCT"), HasSubstr("nearest is fct_ns."));
 }
 
 TEST_F(Compare, AChangedVerdictGatesAlthoughEveryFigureIsTheSame) {

@@ -64,6 +64,8 @@ TEST_F(FlowFiles, TooManyAreRefusedByTheirCount) {
 
 TEST_F(FlowFiles, HpccMistakesAreNamed) {
   EXPECT_THAT(refusal("2\n0 1 3 100 9 2\n"), HasSubstr("it declares 2 flows and holds 1"));
+  EXPECT_THAT(refusal("1\n0,1,3,100,9,2\n"), HasSubstr("numbers with spaces between them"));
+  EXPECT_THAT(refusal("1\n0 1 3 100 10.000 2\n"), HasSubstr("thousands or decimals"));
   EXPECT_THAT(refusal("2\n0 1 3 100 9 2\n0 1 3 9 2\n"), HasSubstr("f:3: expected src dst"));
   EXPECT_THAT(refusal("1\n0 1 3 100 3e9 2\n"), HasSubstr("can be at most 2147483648"));
   EXPECT_THAT(refusal("1\n0 1 3 100 9 2,5\n"), HasSubstr("the start is \"2,5\""));

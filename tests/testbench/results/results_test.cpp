@@ -277,6 +277,17 @@ TEST_F(Output, TheScenarioBeingRunIsReplacedOnlyIfWeirWroteIt) {
   EXPECT_NO_THROW(run(in_place));
 }
 
+TEST_F(Output, AScenarioThatWasEditedSinceIsTheUsers) {
+  run({});
+  const std::string edited = read("out/scenario.toml") + "# Mine\n";
+  write("out/scenario.toml", edited);
+  EXPECT_THROW(run({.scenario_file = "out/scenario.toml"}), InputError);
+  run({});
+  EXPECT_EQ(read("out/scenario.toml.old1"), edited);
+  run({});
+  EXPECT_FALSE(fs::exists("out/scenario.toml.old2"));
+}
+
 TEST_F(Output, ACaptureThatIsBeingReplayedStays) {
   run({.pcap = true});
   const Scenario replay = parse_scenario("", {.captures = {"out/pcap/host0.pcap"}});

@@ -199,7 +199,7 @@ TEST_F(Size, BadInputIsRefusedBeforeAnyTrial) {
       {"credit-loop switch.pfc.headroom", "no effect on InfiniBand"},
       {"lossy switch.pfc.headroom", "no priority has PFC"},
       {"incast switch.pfc.headroom --tolerance 1%", "--tolerance is for switch.buffer"},
-      {"incast switch.buffer --tolerance 100%", "below 100%"},
+      {"incast Switch.Buffer --tolerance 100%", "below 100%"},
       {"incast switch.buffer --step 0", "--step 0: it must be above 0"},
       {"missing.toml switch.buffer", "cannot read scenario missing.toml"}};
   for (const auto& [arguments, cause] : cases) {

@@ -50,7 +50,7 @@ TEST(SweepGrid, RefusesMistakesByTheirOption) {
   EXPECT_THAT(refusal({"a=[1,2"}), HasSubstr("not closed"));
   EXPECT_THAT(refusal({"a=\"x\\"}), HasSubstr("not closed"));
   EXPECT_THAT(refusal({"a=1,2,1"}), HasSubstr("\"1\" comes twice"));
-  EXPECT_THAT(refusal({"a=1", "a=2"}), HasSubstr("varied twice"));
+  EXPECT_THAT(refusal({"a=1", "A=2"}), HasSubstr("varied twice"));
   std::vector<std::string> many;
   for (char key = 'a'; key < 'g'; ++key) many.push_back(key + std::string{"=0,1,2,3,4,5,6"});
   EXPECT_THAT(refusal(many), HasSubstr("at most 100000 runs"));

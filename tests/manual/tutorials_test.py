@@ -6,33 +6,13 @@ the `sh` block before it; "..." stands for any text. A figure in bold must be in
 
 import os
 import re
-import subprocess
 import tempfile
 import unittest
-from pathlib import Path
 
-TUTORIALS = Path(__file__).resolve().parents[2] / "docs" / "tutorials"
+from pages import CHECKOUT, FENCE, check_excerpt
+from program import shell
 
-
-def shell(script, folder):
-    program = Path(os.environ["WEIR_PROGRAM"]).resolve()
-    environment = {**os.environ, "PATH": f"{program.parent}:{os.environ['PATH']}"}
-    environment.setdefault("WEIR_CACHE", os.environ.get("WEIR_TEST_CACHE", f"{folder}/hardware"))
-    command = ["bash", "-euo", "pipefail", "-c", script]
-    done = subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True, check=False
-    )
-    if done.returncode != 0:
-        raise AssertionError(f"exit status {done.returncode}:\n{script}{done.stdout}{done.stderr}")
-    return done.stdout
-
-
-def check_excerpt(excerpt, output):
-    lines = (" ".join(line.split()) for line in output.splitlines())
-    for quoted in excerpt.splitlines():
-        pattern = ".*".join(map(re.escape, " ".join(quoted.split()).split("...")))
-        if pattern and not any(re.fullmatch(pattern, line) for line in lines):
-            raise AssertionError(f"{quoted!r} is not in its place in:\n{output}")
+TUTORIALS = CHECKOUT / "docs" / "tutorials"
 
 
 def check_figures(prose, output):
@@ -44,11 +24,14 @@ def check_figures(prose, output):
 def follow(page):
     """Gives how many blocks of output it checked."""
     output, checked = "", 0
-    parts = re.split(r"^```(\w*)\n(.*?)^```$", page, flags=re.MULTILINE | re.DOTALL)
+    parts = FENCE.split(page)
     with tempfile.TemporaryDirectory() as folder:
+        cache = os.environ.get("WEIR_CACHE") or os.environ.get(
+            "WEIR_TEST_CACHE", f"{folder}/hardware"
+        )
         for language, block, prose in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
             if language == "sh":
-                output = shell(block, folder)
+                output = shell(block, folder, WEIR_CACHE=cache)
             elif language == "text":
                 check_excerpt(block, output)
                 checked += 1

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import unittest
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 
 from commands import all_commands, commands_in
@@ -124,7 +125,7 @@ class Commands(unittest.TestCase):
         for words in (words for command in left_out for words in command.parts):
             if words[:2] not in (["weir", "run"], ["weir", "sweep"]):
                 continue
-            pairs = list(zip(words, words[1:]))
+            pairs = list(pairwise(words))
             fixed = [f"--set={value}" for option, value in pairs if option == "--set"]
             varied = (value.split("=") for option, value in pairs if option == "--vary")
             points = [[f"--set={key}={x}"] for key, values in varied for x in values.split(",")]

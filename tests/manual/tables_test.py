@@ -15,6 +15,42 @@ from program import examples, is_key, keys, options_in, run, says, shell, subcom
 
 SECTIONS = {"[[traffic]]": "traffic.0", "[[fault]]": "fault.0"}
 
+# Between them, these give every field of result.json.
+RUNS = (
+    "run latency-load --set run.measure=20us",
+    "run pause-storm",
+    "run two-jobs",
+    "run ping-pong",
+    "run incast --set switch.alpha=1 --set traffic.0.size=1KiB",
+    "run gpu-copies",
+    "run remote-gpu",
+    "run vxlan",
+    "run reroute",
+    "replay sample",
+    "exec -- ib_write_bw -c XRC ::: ib_write_bw -c XRC host0",
+    (
+        "run permutation --set fabric.topology=file --set fabric.file=ring.txt"
+        " --set fabric.hosts=5 --set traffic.0.shift=2 --set traffic.0.size=2MB"
+        " --set fabric.manager.routes=shortest --set switch.buffer=96KiB"
+    ),
+)
+# Its lists whose entries another page describes.
+PAGES = {
+    "collectives": "collectives",
+    "ping_pongs": "host",
+    "copies": "nodes",
+    "remote_gpus": "nodes",
+    "slowdown": "peers",
+    "reroutes": "fabrics",
+    "congestion_trees": "fabrics",
+    "deadlock_cycle": "fabrics",
+    "reduction_trees": "fabrics",
+    "tenants": "vxlan",
+    "programs": "exec",
+    "unsupported": "exec",
+    "drops_by_reason": "switch",
+}
+
 
 def keys_in_cell(cell, section):
     """`.b` after `x.a` is `x.b`, and `x.` and `y.` go before each later name."""
@@ -146,40 +182,6 @@ class Scenarios(TableTest):
 
 
 class Results(TableTest):
-    # Between them, these give every field.
-    RUNS = (
-        "run latency-load --set run.measure=20us",
-        "run pause-storm",
-        "run two-jobs",
-        "run ping-pong",
-        "run incast --set switch.alpha=1 --set traffic.0.size=1KiB",
-        "run gpu-copies",
-        "run remote-gpu",
-        "run vxlan",
-        "run reroute",
-        "replay sample",
-        "exec -- ib_write_bw -c XRC ::: ib_write_bw -c XRC host0",
-        "run permutation --set fabric.topology=file --set fabric.file=ring.txt"
-        " --set fabric.hosts=5 --set traffic.0.shift=2 --set traffic.0.size=2MB"
-        " --set fabric.manager.routes=shortest --set switch.buffer=96KiB",
-    )
-    # The lists whose entries another page describes.
-    PAGES = {
-        "collectives": "collectives",
-        "ping_pongs": "host",
-        "copies": "nodes",
-        "remote_gpus": "nodes",
-        "slowdown": "peers",
-        "reroutes": "fabrics",
-        "congestion_trees": "fabrics",
-        "deadlock_cycle": "fabrics",
-        "reduction_trees": "fabrics",
-        "tenants": "vxlan",
-        "programs": "exec",
-        "unsupported": "exec",
-        "drops_by_reason": "switch",
-    }
-
     @classmethod
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
@@ -189,7 +191,7 @@ class Results(TableTest):
         ring = "10 5 10\n5 6 7 8 9\n" + "".join(f"{ends} 100Gbps 1us 0\n" for ends in cables)
         (cls.folder / "ring.txt").write_text(ring)
         cls.results = []
-        for number, line in enumerate(cls.RUNS):
+        for number, line in enumerate(RUNS):
             command, *words = line.split()
             run(["weir", command, f"--out={number}", *words], cls.folder, None)
             cls.results.append(json.loads((cls.folder / f"{number}/result.json").read_text()))
@@ -204,7 +206,7 @@ class Results(TableTest):
         for name in page.listed("Field"):
             with self.subTest(name):
                 real = fields_of([result.get(name) for result in self.results])
-                own = doc(self.PAGES.get(name, "results"))
+                own = doc(PAGES.get(name, "results"))
                 self.assertEqual(real - words_of(own) - reasons, set())
                 listed = page.listed(f"In `{name}`")
                 listed |= own.listed("Field") if name == "collectives" else set()

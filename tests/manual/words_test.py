@@ -6,6 +6,7 @@ import tomllib
 import unittest
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import pairwise
 
 from commands import all_commands, command_of
 from pages import CHECKOUT, all_pages, sources, spans
@@ -31,7 +32,7 @@ def suites():
 
 def values(words, *options):
     """What follows each of these options, unless it stands for the reader's own."""
-    given = (value for option, value in zip(words, words[1:]) if option in options)
+    given = (value for option, value in pairwise(words) if option in options)
     return [value for value in given if not re.match(r"[^=]*(KEY|NAME)", value)]
 
 

@@ -37,7 +37,27 @@ void check_one_link_type(const CaptureSource& source, std::string_view libpcap_e
               "editcap -F nsecpcap -T ether - OUT");
 }
 
+/// No capture begins with the first byte of any of these.
+void check_not_packed(const CaptureSource& source, std::FILE* file) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> packers{
+      {{"\3757zXZ", "xz"},
+       {"BZh", "bzip2"},
+       {"\x28\xB5\x2F\xFD", "zstd"},
+       {"\x04\x22\x4D\x18", "lz4"}}};
+  const char first = static_cast<char>(std::ungetc(std::fgetc(file), file));
+  for (const auto& [magic, program] : packers) {
+    if (first != magic.front()) continue;
+    std::string head(magic.size(), '\0');
+    head.resize(std::fread(head.data(), 1, head.size(), file));
+    if (head != magic) refuse_format(source, "unknown file format");
+    cannot_read(source, fmt::format("it is packed with {0}, and weir unpacks only gzip. Unpack it "
+                                    "first, or pipe it through {0} -dc",
+                                    program));
+  }
+}
+
 Reader open_reader(const CaptureSource& source, InputStream stream) {
+  check_not_packed(source, stream.get());
   std::array<char, PCAP_ERRBUF_SIZE> error{};
   std::FILE* file = stream.release();
   Reader reader{
@@ -50,12 +70,24 @@ Reader open_reader(const CaptureSource& source, InputStream stream) {
   return reader;
 }
 
+Timestamp stamp_of(const Reader& reader, const pcap_pkthdr& header) {
+  // The seconds of a classic file are unsigned, but libpcap extends their sign.
+  const bool classic = pcap_major_version(reader.get()) == PCAP_VERSION_MAJOR;
+  const Timestamp seconds =
+      classic ? static_cast<std::uint32_t>(header.ts.tv_sec) : header.ts.tv_sec;
+  return seconds * std::nano::den + header.ts.tv_usec;
+}
+
 /// Returns whether the frame became a record.
 bool add_frame(const CapturedFrame& frame, Capture& capture) {
   if (frame.link_packet || !claims_rdma(frame.link, frame.bytes)) {
     ++capture.other_frames;
     capture.credit_packets += frame.link_packet;
-    capture.pause_frames += frame.link == LinkType::roce && decode_pause_request(frame.bytes);
+    if (frame.link == LinkType::roce) {
+      const bool whole_link = is_link_pause(frame.bytes);
+      capture.link_pauses += whole_link;
+      capture.pause_frames += whole_link || decode_pause_request(frame.bytes);
+    }
     return false;
   }
   const auto packet = decode(frame.link, frame.bytes);
@@ -113,9 +145,11 @@ Capture read_capture(const CaptureSource& source, InputStream stream) {
   while ((status = pcap_next_ex(reader.get(), &header, &data)) == 1) {
     ++capture.file.frames;
     const CapturedFrame frame = as_first_sent(unwrap({data, header->caplen}, scratch), scratch);
-    if (!add_frame(frame, capture)) continue;
-    const Timestamp stamp = Timestamp{header->ts.tv_sec} * std::nano::den + header->ts.tv_usec;
-    stamps.push_back(frame.timestamp ? *frame.timestamp : stamp);
+    if (add_frame(frame, capture)) {
+      stamps.push_back(frame.timestamp ? *frame.timestamp : stamp_of(reader, *header));
+    } else if (capture.records.empty()) {
+      ++capture.kinds[kind_of_frame(frame)];
+    }
   }
   if (status == PCAP_ERROR) {
     const int error = std::ferror(pcap_file(reader.get())) != 0 ? errno : 0;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weir/trace/capture_stream.hpp"
+#include "weir/trace/other_frames.hpp"
 #include "weir/trace/trace.hpp"
 #include "weir/wire/packet.hpp"
 
@@ -32,6 +33,7 @@ struct Record {
   bool cut() const { return bytes.size() < packet.length; }
   /// Whether it has a RETH that was captured whole.
   bool has_length() const { return info().reth && bytes.size() >= packet.payload_offset; }
+  bool response() const { return info().role != Role::request && info().role != Role::cnp; }
   bool management() const {
     return info().service == Service::ud && index(transport().destination_qp) <= 1;
   }
@@ -46,6 +48,9 @@ struct Capture {
   /// In the file's order.
   std::vector<Record> records;
   std::uint64_t other_frames = 0, unreadable_frames = 0, pause_frames = 0, credit_packets = 0;
+  std::uint64_t link_pauses = 0;
+  /// Of the frames before the first record.
+  FrameKinds kinds;
 };
 
 /// Throws InputError unless `source` is a capture of a link type that can carry RDMA.

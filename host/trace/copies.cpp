@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "weir/wire/big_endian.hpp"
 #include "weir/wire/crc.hpp"
@@ -53,6 +54,41 @@ std::set<Address> numbering_hosts(const Capture& capture) {
   return hosts;
 }
 
+bool is_numbered(const Record& record, const std::set<Address>& numbering) {
+  return ipv4_identification(record) != 0 && numbering.contains(record.source());
+}
+
+using DatagramSender = std::pair<Address, Qpn>;
+
+DatagramSender sender_of(const Record& datagram) {
+  return {datagram.source(), datagram.transport().source_qp};
+}
+
+bool is_user_datagram(const Record& record) { return record.info().deth && !record.management(); }
+
+/// The UD queue pairs whose PSN moves on. No receiver checks it, so a sender need not count.
+std::set<DatagramSender> counting_senders(const Capture& capture, std::size_t depth) {
+  // Without the DETH, two queue pairs that count in step look like one, mirrored.
+  constexpr std::size_t deth_bytes = 8;
+  if (depth < deth_bytes) return {};
+  std::map<DatagramSender, Psn> first_psn;
+  std::set<DatagramSender> senders;
+  for (const Record& record : capture.records) {
+    if (!is_user_datagram(record)) continue;
+    const Psn psn = record.transport().psn;
+    if (first_psn.try_emplace(sender_of(record), psn).first->second != psn) {
+      senders.insert(sender_of(record));
+    }
+  }
+  return senders;
+}
+
+/// UC and UD never retransmit.
+bool is_sent_once(const Record& record, const std::set<DatagramSender>& counting) {
+  if (is_user_datagram(record)) return counting.contains(sender_of(record));
+  return record.info().service == Service::uc && !record.cnp();
+}
+
 /// For each record, how many equal ones it soon follows. After `copies` of them the count begins
 /// again, since the next is the packet sent anew.
 std::vector<std::size_t> count_echoes(const Capture& capture, std::size_t copies) {
@@ -91,7 +127,7 @@ std::size_t copies_of_everything(const Capture& capture, const std::vector<std::
 
 }  // namespace
 
-void identify_records(std::span<Capture> captures) {
+std::size_t identify_records(std::span<Capture> captures) {
   // Files may be cut to different lengths, and only what all of them hold can be compared.
   std::size_t depth = std::numeric_limits<std::size_t>::max();
   for (const Capture& capture : captures) {
@@ -102,21 +138,35 @@ void identify_records(std::span<Capture> captures) {
   for (Capture& capture : captures) {
     for (Record& record : capture.records) record.identity = identity_of(record, depth);
   }
+  return depth;
 }
 
-void drop_mirror_copies(Capture& capture) {
+void drop_mirror_copies(Capture& capture, std::size_t depth) {
   const std::vector<std::size_t> echoes = count_echoes(capture, most_copies);
   const std::vector<std::size_t> mirrored =
       count_echoes(capture, copies_of_everything(capture, echoes));
   const std::set<Address> numbering = numbering_hosts(capture);
+  const std::set<DatagramSender> counting = counting_senders(capture, depth);
   std::vector<Record> kept;
   kept.reserve(echoes.size());
   for (std::size_t i = 0; i < echoes.size(); ++i) {
     Record& record = capture.records[i];
-    const bool numbered = ipv4_identification(record) != 0 && numbering.contains(record.source());
-    if ((numbered ? echoes : mirrored)[i] == 0) kept.push_back(std::move(record));
+    const bool unique = is_numbered(record, numbering) || is_sent_once(record, counting);
+    if ((unique ? echoes : mirrored)[i] == 0) kept.push_back(std::move(record));
   }
   capture.records = std::move(kept);
+}
+
+std::uint64_t count_recurring_packets(const Capture& capture) {
+  const std::set<Address> numbering = numbering_hosts(capture);
+  std::unordered_set<std::uint64_t> seen;
+  std::uint64_t count = 0;
+  for (const Record& record : capture.records) {
+    if (is_numbered(record, numbering) && !record.cnp())
+      count += !seen.insert(record.identity).second;
+  }
+  // One retransmission in 65,536 has the number of its original.
+  return count > 1 && 1000 * count >= seen.size() ? count : 0;
 }
 
 SharedPackets find_shared_packets(std::span<const Capture> captures) {

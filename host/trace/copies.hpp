@@ -10,12 +10,15 @@
 
 namespace weir {
 
-/// Sets every record's `identity`.
-void identify_records(std::span<Capture> captures);
+/// Sets every record's `identity`. Returns how many bytes beyond the BTH that can rest on.
+std::size_t identify_records(std::span<Capture> captures);
 
 /// Removes the records that show a packet again, as a mirror of both directions does.
-/// Retransmissions stay.
-void drop_mirror_copies(Capture& capture);
+/// Retransmissions stay. `depth` is what `identify_records` returned.
+void drop_mirror_copies(Capture& capture, std::size_t depth);
+
+/// How many numbered packets come again, number and all; zero if chance can explain them.
+std::uint64_t count_recurring_packets(const Capture& capture);
 
 /// The records of one capture that have the same identity: more than one if it was sent again.
 struct Sighting {

@@ -1,6 +1,6 @@
 #include "weir/trace/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -17,6 +17,17 @@ std::string describe_offset(ClockOffset offset) {
   return amount + (offset < ClockOffset::zero() ? " behind" : " ahead of");
 }
 
+std::string describe_steps(const TraceFindings& found) {
+  std::string remedy = "packets are sorted, but not within a queue pair";
+  if (found.clock_resets == found.backward_steps) {
+    remedy = "taken as a clock set back, and undone";
+  } else if (found.clock_resets > 0) {
+    remedy = fmt::format("{} undone as a clock set back, the rest sorted", found.clock_resets);
+  }
+  return fmt::format("earlier than the one before, by up to {}; {}",
+                     pretty(found.largest_backward_step), remedy);
+}
+
 }  // namespace
 
 std::vector<std::string> describe_defects(const Trace& trace) {
@@ -30,6 +41,9 @@ std::vector<std::string> describe_defects(const Trace& trace) {
     if (count > 0) lines.push_back(fmt::format("{} {}", counted(count, noun), rest));
   };
   const TraceFindings& found = trace.findings;
+  report(found.recurring_packets, "packet",
+         "seen again over 2 ms later, IP identification and all. This looks like several sniffers' "
+         "files merged into one, and messages may count twice: give weir the separate files");
   report(found.unreadable_frames, "RDMA frame",
          "left out: cut before the end of the BTH, or with headers that disagree");
   report(found.cut_frames, "frame", "cut short by the sniffer; sizes come from the headers");
@@ -44,9 +58,20 @@ std::vector<std::string> describe_defects(const Trace& trace) {
   report(found.out_of_order, "packet", "out of PSN order");
   report(found.orphan_acks, "orphan response", "to requests that were not captured");
   report(found.repaired_messages, "message", "incomplete, and sized from what is there");
-  report(found.backward_steps, "timestamp", "earlier than the one before");
+  report(found.backward_steps, "timestamp", describe_steps(found));
   report(found.moved_requests, "request", "stamped after the response, and moved before it");
   return lines;
+}
+
+std::vector<std::string> describe_congestion(const Trace& trace) {
+  const TraceFindings& found = trace.findings;
+  std::vector<std::string> signals;
+  if (found.pause_frames > 0) signals.push_back(counted(found.pause_frames, "pause frame"));
+  if (found.cnps > 0) signals.push_back(counted(found.cnps, "CNP"));
+  if (signals.empty() || trace.packets.empty()) return {};
+  return {fmt::format("{} captured and not replayed: the simulated fabric makes its own{}",
+                      fmt::join(signals, " and "),
+                      found.cnps > 0 ? " (only wire mode sends captured CNPs)" : "")};
 }
 
 std::vector<std::string> describe_clocks(const Trace& trace) {

@@ -14,6 +14,9 @@ namespace weir {
 /// A line for each kind of defect that the trace has.
 std::vector<std::string> describe_defects(const Trace& trace);
 
+/// A line if the files hold pause frames or CNPs, which a replay makes for itself.
+std::vector<std::string> describe_congestion(const Trace& trace);
+
 /// A line for each file of a trace that has several: where it was taken, and how its clock stood.
 std::vector<std::string> describe_clocks(const Trace& trace);
 

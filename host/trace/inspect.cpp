@@ -66,7 +66,11 @@ Time span_of(const Trace& trace) {
 }
 
 Lines assumptions(const Trace& trace) {
-  if (trace.packets.empty()) return {"nothing to replay: there is no RDMA packet"};
+  if (trace.packets.empty()) {
+    Lines lines{"nothing to replay: there is no RDMA packet"};
+    if (!trace.frame_kinds.empty()) lines.push_back("the frames are " + trace.frame_kinds);
+    return lines;
+  }
   Lines lines{fmt::format("{}, {}, MTU {}; rate and delay come from the scenario",
                           counted(trace.hosts.size(), "host"),
                           encapsulation_names[index(trace.encapsulation)], trace.mtu.count)};
@@ -147,7 +151,8 @@ std::string packet_counts(const Trace& trace) {
     text += fmt::format(" ({} management)", found.management_packets);
   if (found.cnps > 0) text += fmt::format(" ({})", counted(found.cnps, "CNP"));
   add(found.duplicates, "duplicate");
-  add(found.pause_frames, "PFC frame");
+  add(found.pause_frames - found.link_pauses, "PFC frame");
+  add(found.link_pauses, "link pause");
   add(found.credit_packets, "flow-control packet");
   add(found.other_frames - found.pause_frames - found.credit_packets, "other frame");
   return text;

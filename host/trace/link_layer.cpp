@@ -67,6 +67,19 @@ CapturedFrame from_erf(ByteView record, Scratch& /*scratch*/) {
           .timestamp = erf_timestamp(record)};
 }
 
+/// Switches older than 802.1ad mark a service tag with 0x9100.
+ByteView with_standard_tags(ByteView frame, Scratch& scratch) {
+  constexpr std::uint16_t old_service_vlan = 0x9100;
+  // The header ends at such a tag, so each turn finds the next.
+  for (auto header = decode_ethernet(frame); header && header->type == old_service_vlan;
+       header = decode_ethernet(frame)) {
+    scratch = Scratch{frame.begin(), frame.end()};
+    store_field<2>(scratch, header->size - 2, ethertype::service_vlan);
+    frame = scratch;
+  }
+  return frame;
+}
+
 }  // namespace
 
 Unwrapper unwrapper_for(int link_type) {
@@ -84,12 +97,15 @@ Unwrapper unwrapper_for(int link_type) {
 }
 
 CapturedFrame as_first_sent(CapturedFrame frame, Scratch& scratch) {
-  const auto mirrored = frame.link == LinkType::roce ? find_mirrored(frame.bytes) : std::nullopt;
+  if (frame.link != LinkType::roce) return frame;
+  frame.bytes = with_standard_tags(frame.bytes, scratch);
+  const auto mirrored = find_mirrored(frame.bytes);
   if (!mirrored) return frame;
   frame.bytes = mirrored->bytes;
   if (mirrored->bare_ip) {
     frame.bytes = from_ip(Scratch{frame.bytes.begin(), frame.bytes.end()}, scratch).bytes;
   }
+  frame.bytes = with_standard_tags(frame.bytes, scratch);
   return frame;
 }
 

@@ -24,7 +24,8 @@ using Unwrapper = CapturedFrame (*)(ByteView record, std::vector<std::uint8_t>& 
 /// Null if libpcap's `link_type` is not one that weir reads.
 Unwrapper unwrapper_for(int link_type);
 
-/// Takes off the headers of a remote mirror. `frame` and the result may point into `scratch`.
+/// Takes off the headers of a remote mirror, and turns a tag of type 0x9100 into one of 802.1ad.
+/// `frame` and the result may point into `scratch`.
 CapturedFrame as_first_sent(CapturedFrame frame, std::vector<std::uint8_t>& scratch);
 
 }  // namespace weir

@@ -15,8 +15,8 @@
 namespace weir {
 namespace {
 
-/// Orders the captures by their contents, and drops those that were given twice.
-void order_captures(std::vector<Capture>& captures, std::vector<std::string>& warnings) {
+/// Drops the captures that were given twice. The order of the rest follows from their bytes.
+void drop_repeated_files(std::vector<Capture>& captures, std::vector<std::string>& warnings) {
   std::map<std::tuple<std::uint64_t, Timestamp, std::uint64_t>, Capture> ordered;
   std::ranges::sort(captures, {}, [](const Capture& capture) { return capture.file.name; });
   for (Capture& capture : captures) {
@@ -32,6 +32,28 @@ void order_captures(std::vector<Capture>& captures, std::vector<std::string>& wa
       warnings.push_back(fmt::format("{} holds the same RDMA as {}, and counts once", name,
                                      same->second.file.name));
     }
+  }
+  captures.clear();
+  for (auto& [key, capture] : ordered) captures.push_back(std::move(capture));
+}
+
+/// The order picks the reference clock and breaks ties, so it rests on what no tag, snap length or
+/// link layer changes.
+void order_captures(std::vector<Capture>& captures) {
+  using Key = std::tuple<std::uint64_t, std::uint64_t, Timestamp, Address, Address>;
+  std::multimap<Key, Capture> ordered;
+  for (Capture& capture : captures) {
+    Key key;
+    auto& [headers, times, epoch, source, destination] = key;
+    for (const Record& record : capture.records) {
+      const Transport& transport = record.transport();
+      headers = hash_of(headers, transport.opcode, transport.destination_qp, transport.psn.value());
+      times = hash_of(times, record.time.count());
+      source = std::max(source, record.source());
+      destination = std::max(destination, record.destination());
+    }
+    epoch = capture.epoch;
+    ordered.emplace(key, std::move(capture));
   }
   captures.clear();
   for (auto& [key, capture] : ordered) captures.push_back(std::move(capture));
@@ -133,18 +155,24 @@ std::vector<Record> interleave(std::vector<Capture>& captures, const Fates& fate
 
 std::vector<Record> merge_captures(std::vector<Capture> captures, Trace& trace) {
   TraceFindings& findings = trace.findings;
-  identify_records(captures);
-  order_captures(captures, trace.warnings);
+  const std::size_t depth = identify_records(captures);
+  drop_repeated_files(captures, trace.warnings);
+  FrameKinds kinds;
   std::uint64_t records = 0;
   for (Capture& capture : captures) {
     records += capture.records.size();
-    drop_mirror_copies(capture);
-    findings.backward_steps += sort_by_time(capture);
+    drop_mirror_copies(capture, depth);
+    findings.recurring_packets += count_recurring_packets(capture);
+    sort_by_time(capture, findings);
     findings.other_frames += capture.other_frames;
     findings.unreadable_frames += capture.unreadable_frames;
     findings.pause_frames += capture.pause_frames;
     findings.credit_packets += capture.credit_packets;
+    findings.link_pauses += capture.link_pauses;
+    for (const auto& [kind, count] : capture.kinds) kinds[kind] += count;
   }
+  if (records == 0) trace.frame_kinds = commonest_kinds(kinds);
+  order_captures(captures);
 
   SharedPackets shared;
   if (captures.size() > 1) {

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "weir/trace/connection.hpp"
+#include "weir/trace/crowd.hpp"
 
 namespace weir {
 namespace {
@@ -14,6 +15,9 @@ namespace {
 /// Requester and responder.
 using HostPair = std::pair<Address, Address>;
 using ConnectionsByHosts = std::map<HostPair, std::vector<std::size_t>>;
+
+/// With more connections than this between two hosts, a run is tried against a shortlist.
+constexpr std::size_t most_tried = 256;
 
 /// How well a response fits a connection.
 enum Fit : std::uint8_t {
@@ -38,26 +42,21 @@ struct Run {
   std::vector<Candidate> candidates;
 };
 
-bool is_response(const Record& record) {
-  const Role role = record.info().role;
-  return role != Role::request && role != Role::cnp;
-}
-
 std::vector<Run> find_runs(std::span<const Record> records,
                            std::span<const CapturedConnection> connections,
                            const ConnectionsByHosts& by_hosts) {
   const auto opened_between = [&](const HostPair& hosts, std::size_t from, std::size_t to) {
     const auto entry = by_hosts.find(hosts);
-    return entry != by_hosts.end() && std::ranges::any_of(entry->second, [&](std::size_t i) {
-             const std::size_t first = connections[i].requests.front().packet;
-             return first > from && first < to;
-           });
+    if (entry == by_hosts.end()) return false;
+    const auto opening = [&](std::size_t i) { return connections[i].requests.front().packet; };
+    const auto next = std::ranges::upper_bound(entry->second, from, {}, opening);
+    return next != entry->second.end() && opening(*next) < to;
   };
   std::vector<Run> runs;
   std::map<std::pair<HostPair, Qpn>, std::size_t> current;
   for (std::size_t packet = 0; packet < records.size(); ++packet) {
     const Record& record = records[packet];
-    if (!is_response(record)) continue;
+    if (!record.response()) continue;
     const HostPair hosts{record.destination(), record.source()};
     const Qpn qp = record.transport().destination_qp;
     auto [entry, fresh] = current.try_emplace({hosts, qp});
@@ -105,16 +104,24 @@ Fit fit(std::span<const Record> records, const CapturedConnection& connection, s
   return asked.last || request.transport().ack_request ? demanded : follows;
 }
 
+/// Some of its packets, evenly spread, and the last among them.
+std::vector<std::size_t> sample_of(const Run& run) {
+  constexpr std::size_t most_samples = 32;
+  const std::size_t count = std::min(run.packets.size(), most_samples);
+  std::vector<std::size_t> samples(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    samples[i] = run.packets[(i + 1) * run.packets.size() / count - 1];
+  }
+  return samples;
+}
+
 void rank_candidates(std::span<const Record> records,
                      std::span<const CapturedConnection> connections,
                      std::span<const std::size_t> between_hosts, Run& run) {
-  // A sample keeps thousands of queue pairs between two hosts affordable.
-  constexpr std::size_t most_samples = 32;
-  const std::size_t samples = std::min(run.packets.size(), most_samples);
+  const std::vector<std::size_t> samples = sample_of(run);
   for (const std::size_t connection : between_hosts) {
     Candidate candidate{connection};
-    for (std::size_t i = 1; i <= samples; ++i) {
-      const std::size_t packet = run.packets[i * run.packets.size() / samples - 1];
+    for (const std::size_t packet : samples) {
       const Fit quality = fit(records, connections[connection], packet);
       candidate.score += quality;
       candidate.proven |= quality >= follows;
@@ -157,11 +164,19 @@ class Pairings {
       choice = candidate.connection;
     }
     if (choice) {
+      const Qpn responder_qp = first_request(*choice).transport().destination_qp;
       owners_[*choice] = run.requester_qp;
-      peers_.emplace(run.hosts, run.requester_qp,
-                     first_request(*choice).transport().destination_qp);
+      peers_.emplace(run.hosts, run.requester_qp, responder_qp);
+      last_peer_[{{run.hosts.second, run.hosts.first}, responder_qp}] = run.requester_qp;
     }
     return choice;
+  }
+
+  /// The responder's queue pair, if a choice in the other direction has shown it.
+  std::optional<Qpn> peer_of(const Run& run) const {
+    const auto peer = last_peer_.find({run.hosts, run.requester_qp});
+    if (peer == last_peer_.end()) return std::nullopt;
+    return peer->second;
   }
 
  private:
@@ -174,6 +189,7 @@ class Pairings {
   /// The requester's queue pair of each connection.
   std::vector<std::optional<Qpn>> owners_;
   std::set<std::tuple<HostPair, Qpn, Qpn>> peers_;
+  std::map<std::pair<HostPair, Qpn>, Qpn> last_peer_;
 };
 
 }  // namespace
@@ -187,23 +203,39 @@ std::uint64_t pair_responses(std::span<const Record> records,
     by_hosts[{request.source(), request.destination()}].push_back(i);
   }
 
+  std::map<HostPair, Crowd> crowds;
+  for (const auto& [hosts, members] : by_hosts) {
+    if (members.size() > most_tried) crowds.try_emplace(hosts, records, connections, members);
+  }
+
   std::vector<Run> runs = find_runs(records, connections, by_hosts);
   std::vector<std::pair<std::pair<bool, std::ptrdiff_t>, std::size_t>> turns;
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    rank_candidates(records, connections, by_hosts[runs[i].hosts], runs[i]);
-    turns.emplace_back(doubt(runs[i]), i);
+    if (const auto crowd = crowds.find(runs[i].hosts); crowd != crowds.end()) {
+      const std::size_t rivals = crowd->second.rivals(sample_of(runs[i]));
+      turns.push_back({{rivals == 0, rivals}, i});
+    } else {
+      rank_candidates(records, connections, by_hosts[runs[i].hosts], runs[i]);
+      turns.emplace_back(doubt(runs[i]), i);
+    }
   }
   std::ranges::sort(turns);
 
   Pairings pairings(records, connections);
   std::uint64_t unpaired = 0;
   for (const auto& turn : turns) {
-    const Run& run = runs[turn.second];
+    Run run = std::move(runs[turn.second]);
+    const auto crowd = crowds.find(run.hosts);
+    if (crowd != crowds.end()) {
+      rank_candidates(records, connections,
+                      crowd->second.shortlist(sample_of(run), pairings.peer_of(run)), run);
+    }
     const auto choice = pairings.choose(run);
     if (!choice) {
       unpaired += run.packets.size();
       continue;
     }
+    if (crowd != crowds.end()) crowd->second.give(*choice, run.requester_qp);
     CapturedConnection& connection = connections[*choice];
     for (const std::size_t packet : run.packets) {
       connection.responses.push_back(step_of(records, connection, packet));

@@ -144,7 +144,8 @@ Trace merge_into_trace(std::vector<Capture> captures) {
     add_packets(std::move(records), trace);
   }
 
-  for (const auto& lines : {describe_clocks(trace), describe_defects(trace)}) {
+  for (const auto& lines :
+       {describe_clocks(trace), describe_defects(trace), describe_congestion(trace)}) {
     trace.warnings.insert(trace.warnings.end(), lines.begin(), lines.end());
   }
   return trace;

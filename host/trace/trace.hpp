@@ -89,8 +89,15 @@ struct TraceFindings {
   /// Times that a file's clock went backwards.
   std::uint64_t backward_steps = 0;
   std::uint64_t cnps = 0;
-  /// PFC frames and InfiniBand flow-control packets, which are among `other_frames`.
+  /// Pause frames and InfiniBand flow-control packets, which are among `other_frames`.
   std::uint64_t pause_frames = 0, credit_packets = 0;
+  /// The `pause_frames` that are of 802.3x, and not PFC.
+  std::uint64_t link_pauses = 0;
+  /// The `backward_steps` at which the clock was set back, and the largest of them all.
+  std::uint64_t clock_resets = 0;
+  Time largest_backward_step{};
+  /// Packets that a file holds again much later, as if it were merged from several sniffers.
+  std::uint64_t recurring_packets = 0;
 };
 
 /// Clocks may be years apart, which is more than a `Time` holds.
@@ -133,6 +140,8 @@ struct Trace {
   TraceFindings findings;
   /// For standard error, a line each.
   std::vector<std::string> warnings;
+  /// If there are frames but no packets, the commonest kinds of frame, in words.
+  std::string frame_kinds;
 };
 
 struct CaptureSource {

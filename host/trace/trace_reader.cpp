@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -126,6 +127,16 @@ Bytes as_mtu(const JsonValue& value) {
 
 Rate as_rate(const JsonValue& value) { return parse_rate(as_text(value)); }
 
+/// Nothing for a name, such as 10.0.0.1 or inf.
+std::optional<double> spelt_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc{} || stop != end || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
 std::string as_host(const JsonValue& value) {
   if (value.is_number()) return std::to_string(as_whole(value, largest_host));
   std::string name = value.is_string() ? as_text(value) : "";
@@ -134,8 +145,11 @@ std::string as_host(const JsonValue& value) {
   if (name.size() == all_hosts.size() && as_lower_word(name) == all_hosts) {
     return std::string{all_hosts};
   }
-  if (name.find_first_not_of("0123456789") != std::string::npos) return name;
-  return as_host(JsonValue(std::strtoull(name.c_str(), nullptr, 10)));
+  if (name.find_first_not_of("0123456789") == std::string::npos) {
+    return as_host(JsonValue(std::strtoull(name.c_str(), nullptr, 10)));
+  }
+  const auto number = spelt_number(name);
+  return number ? as_host(JsonValue(*number)) : name;
 }
 
 std::string as_one_host(const JsonValue& value) {

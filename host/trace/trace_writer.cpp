@@ -186,6 +186,10 @@ fs::path real_place(const fs::path& path) {
 
 void check_trace_output(const fs::path& path) {
   if (path.empty()) throw InputError("the name of the trace to write is empty");
+  if (path == "-") {
+    throw InputError(
+        "-o takes a file's name, and - is none; for standard output, give /dev/stdout");
+  }
   if (is_device(path)) return;
   const fs::path real = real_place(path);
   if (fs::is_directory(real)) cannot_write_trace(path, EISDIR);

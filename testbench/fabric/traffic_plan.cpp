@@ -51,8 +51,9 @@ void plan_messages(Script script, const ReplaySettings& replay, PlannedTrace& pl
 
 PlannedTrace plan_captures(Trace trace, const ReplaySettings& replay) {
   if (trace.packets.empty()) {
-    throw InputError(fmt::format("no RDMA packet among {} frames, so there is nothing to replay",
-                                 trace.findings.other_frames));
+    throw InputError(fmt::format("no RDMA packet among {} frames, so there is nothing to replay{}",
+                                 trace.findings.other_frames + trace.findings.unreadable_frames,
+                                 trace.frame_kinds.empty() ? "" : ": " + trace.frame_kinds));
   }
   if (trace.messages.empty() && replay.mode != ReplayMode::wire) {
     throw InputError(

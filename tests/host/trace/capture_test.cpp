@@ -260,6 +260,82 @@ TEST(Capture, NeitherAStrayStampNorAnAppendedFileIsAClockThatWasSetBack) {
   EXPECT_EQ(span(18, 2s), 5s);
 }
 
+TEST(Capture, AClockSetBackBetweenRequestsAndTheirResponsesIsUndone) {
+  const auto answered_at = [](Nanoseconds first, Nanoseconds second) {
+    return Sniffer{}
+        .see(5s, packet({}, fetch_add, 7))
+        .see(6s, packet({}, fetch_add, 8))
+        .see(first, packet({1, 0}, atomic_ack, 7))
+        .see(second, packet({1, 0}, atomic_ack, 8))
+        .load();
+  };
+  const Trace stepped = answered_at(2s, 2s + 3us);
+  EXPECT_EQ(stepped.packets.back().time, 1s + 3us);
+  EXPECT_EQ(stepped.findings.orphan_acks, 0U);
+  EXPECT_TRUE(warns_of(stepped, "by up to 4 s; taken as a clock set back"));
+  // The other direction of a tap, appended.
+  const Trace appended = answered_at(5s + 1us, 6s + 1us);
+  EXPECT_EQ(appended.packets.at(1).time, 1us);
+  EXPECT_TRUE(warns_of(appended, "packets are sorted"));
+}
+
+TEST(Capture, TheSecondsOfAClassicFileAreUnsigned) {
+  Sniffer sniffer{.clock = std::chrono::seconds{(1LL << 31) - 1}};
+  sniffer.see(0s, packet({}, send_only, 0)).see(2s, packet({}, send_only, 1));
+  EXPECT_EQ(sniffer.load().packets.at(1).time, 2s);
+}
+
+TEST(Capture, OtherPackersThanGzipAreNamed) {
+  EXPECT_TRUE(
+      refused({{"a", Octets{0xFD, '7', 'z', 'X', 'Z', 0}}}, "xz, and weir unpacks only gzip"));
+  EXPECT_TRUE(refused({{"a", Octets{'B', 'Z', 'h', '9'}}}, "bzip2 -dc"));
+  EXPECT_TRUE(refused({{"a", Octets{0x28, 0xB5, 0x2F, 0xFD}}}, "zstd -dc"));
+  EXPECT_TRUE(refused({{"a", Octets{'B', 'y', 'e'}}}, "editcap"));
+}
+
+Octets tagged(Octets frame, std::uint8_t type) {
+  frame.insert(frame.begin() + 12, {type, 0, 0, 5});
+  return frame;
+}
+
+TEST(Capture, ATagOfType9100IsAServiceTag) {
+  const Octets frame = packet({}, send_only, 0, 8);
+  for (const Octets& inner : {frame, tagged(frame, 0x81), tagged(frame, 0x91)}) {
+    const Trace trace = trace_of({tagged(inner, 0x91)});
+    EXPECT_EQ(message_sizes(trace), Sizes{8});
+    EXPECT_TRUE(trace.warnings.empty());
+  }
+}
+
+TEST(Capture, WithoutRdmaTheCommonestKindsOfFrameAreNamed) {
+  const Octets frame = packet({}, send_only, 0, 8);
+  const auto with = [&](std::size_t offset, std::uint8_t value) {
+    Octets changed = frame;
+    changed[offset] = value;
+    return changed;
+  };
+  const Trace mixed = trace_of({with(13, 6), with(37, 0xB8), with(37, 0xB8), with(23, 50)});
+  EXPECT_EQ(mixed.frame_kinds, "2 to UDP port 4792, 1 of EtherType 0x0806, 1 of IP protocol 50");
+  EXPECT_NE(inspection_text(mixed).find(mixed.frame_kinds), std::string::npos);
+  EXPECT_EQ(trace_of({tagged(tagged(tagged(frame, 0x81), 0x81), 0x81)}).frame_kinds,
+            "1 under more than two VLAN tags");
+  for (std::size_t length = 1; length < 54; ++length) {
+    EXPECT_EQ(Sniffer{.snap_length = length}.see({frame}).load().frame_kinds,
+              "1 cut to " + std::to_string(length) + " bytes (raise the snap length)");
+  }
+  EXPECT_EQ(trace_of({with(13, 6), frame}).frame_kinds, "");
+}
+
+TEST(Capture, PausesOfBothKindsAndCnpsAreCountedAndSaidNotToBeReplayed) {
+  Frame pfc;
+  encode(PauseRequest{.priorities = 8}, pfc);
+  Octets whole_link = pfc.bytes;
+  whole_link[14] = 0;
+  const Trace trace = trace_of({pfc.bytes, whole_link, packet({}, cnp, 0, 16)});
+  EXPECT_NE(inspection_text(trace).find("1 PFC frame, 1 link pause\n"), std::string::npos);
+  EXPECT_TRUE(warns_of(trace, "2 pause frames and 1 CNP captured and not replayed"));
+}
+
 TEST(Capture, DamagedHeadersNeverBreakTheOrderOfATrace) {
   Sniffer intact;
   for (std::uint32_t psn = 0; psn < 20; psn += 5) {

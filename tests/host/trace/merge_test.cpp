@@ -113,6 +113,42 @@ TEST(Merge, TheOrderAndNamesOfFilesChangeNothing) {
   while (std::ranges::next_permutation(order).found) EXPECT_EQ(packets(order), first);
 }
 
+TEST(Merge, TheFormOfFilesDoesNotChangeTheirOrder) {
+  const auto order = [](std::size_t snap_length, std::uint8_t vlan) {
+    Cluster cluster = Cluster::chain();
+    for (Sniffer& host : cluster.hosts) {
+      host.snap_length = snap_length;
+      for (auto& [time, bytes] : host.entries) {
+        if (vlan != 0) bytes.insert(bytes.begin() + 12, {0x81, 0, 0, vlan});
+      }
+    }
+    std::string names;
+    for (const TraceFile& file : cluster.load().files) names += file.name;
+    return names;
+  };
+  for (std::uint8_t form = 1; form <= 8; ++form) {
+    EXPECT_EQ(order(65535, form), order(65535, 0));
+    EXPECT_EQ(order(64 + form, 0), order(65535, 0));
+  }
+}
+
+TEST(Merge, SniffersMergedIntoOneFileAreToldFromAProgramRunTwice) {
+  const auto twice = [](Nanoseconds later, std::uint16_t next_number) {
+    Sniffer sniffer;
+    for (const auto& [start, number] : {std::pair{0ns, std::uint16_t{1}}, {later, next_number}}) {
+      sniffer.see(start, numbered(packet({}, send_only, 0), number))
+          .see({numbered(packet({}, send_only, 1), number + 1), packet({1, 0}, ack, 1)});
+    }
+    return sniffer.load();
+  };
+  for (const Nanoseconds offset : {3ms, 200ms}) {
+    EXPECT_EQ(twice(offset, 1).findings.recurring_packets, 2U);
+    EXPECT_TRUE(warns_of(twice(offset, 1), "give weir the separate files"));
+  }
+  EXPECT_EQ(twice(200ms, 3).messages.size(), 4U);
+  EXPECT_TRUE(twice(200ms, 3).warnings.empty());
+}
+
 TEST(Merge, TimingTellsWhichEndOfADialogueAFileIsFromEvenIfOneIsCut) {
   Cluster cluster;
   cluster.exchange(0us, 0, 1, 0);
@@ -202,6 +238,32 @@ TEST(Mirror, WithoutIdentificationsOnlyAFileThatHoldsEverythingTwiceHasCopies) {
   }
   EXPECT_EQ(mirror.load().packets.size(), 8U);
   EXPECT_EQ(resender.load().packets.size(), 12U);
+}
+
+TEST(Mirror, UcAndUdNeverRetransmitSoOneSendersEqualPacketsAreCopies) {
+  for (const unsigned opcode : {datagram, uc + send_only}) {
+    Sniffer mirror;
+    for (std::uint32_t psn = 0; psn < 3; ++psn)
+      mirror.see(std::vector(2, packet({}, opcode, psn, 8)));
+    const Trace trace = mirror.load();
+    EXPECT_EQ(message_sizes(trace), Sizes(3, 8));
+    EXPECT_EQ(trace.findings.duplicates, 3U);
+    EXPECT_EQ(trace.findings.retransmissions, 0U);
+  }
+}
+
+TEST(Mirror, DatagramsThatMayReallyBeAlikeAllStay) {
+  Sniffer one_psn, management, notices, in_step{.snap_length = 54};
+  for (std::uint32_t psn = 0; psn < 3; ++psn) {
+    one_psn.see(std::vector(2, packet({}, datagram, 0, 8)));
+    management.see(std::vector(2, packet({.qp = 1}, datagram, psn, 256)));
+    notices.see(std::vector(2, packet({}, cnp, 0, 16)));
+    for (const Qpn qp : {Qpn{5}, Qpn{6}})
+      in_step.see({packet({}, datagram, psn, 8, {.source_qp = qp})});
+  }
+  for (const Sniffer& sniffer : {one_psn, management, notices, in_step}) {
+    EXPECT_EQ(sniffer.load().packets.size(), 6U);
+  }
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "sniffer.hpp"
+#include "weir/wire/big_endian.hpp"
 
 namespace weir::test {
 namespace {
@@ -189,6 +190,44 @@ TEST(Pairing, APairingLearnedOneWayHoldsTheOtherWay) {
       trace_of({packet(out, send_only, 0), packet(back, ack, 0), packet(back2, send_only, 0),
                 packet(back, send_only, 0), packet(out, ack, 0), packet(out2, ack, 0)});
   EXPECT_EQ(completions(trace), (Moments{1, 5, 4}));
+}
+
+/// Checks that each message completed with a response to its own queue pair's number plus `shift`.
+void expect_paired(const Trace& trace, std::size_t messages, unsigned shift) {
+  const auto qp = [&](std::size_t i) {
+    return index(
+        decode(trace.link, trace.packets[i].bytes).value_or(Packet{}).transport.destination_qp);
+  };
+  ASSERT_EQ(trace.messages.size(), messages);
+  for (const TraceMessage& message : trace.messages) {
+    ASSERT_EQ(qp(message.completed.value_or(message.posted)), qp(message.posted) + shift);
+  }
+}
+
+TEST(Pairing, ThousandsOfQueuePairsAtOnePsnAreAnsweredInTurn) {
+  constexpr unsigned count = 16'000;
+  Sniffer sniffer;
+  for (unsigned i = 0; i < count; ++i) sniffer.see({packet({0, 1, 2 + i}, send_only, 0)});
+  for (unsigned i = 0; i < count; ++i) sniffer.see({packet({1, 0, 2 + i + count}, ack, 0)});
+  expect_paired(sniffer.load(), count, count);
+}
+
+TEST(Pairing, InACrowdThePsnOrElseTheUdpPortTellsWhoIsAnswered) {
+  constexpr unsigned count = 600;
+  for (const bool by_port : {false, true}) {
+    const auto frame = [&](const Path& path, unsigned opcode, unsigned i) {
+      Octets bytes = packet(path, opcode, by_port ? 0 : i * 7919 % 10'007);
+      if (by_port) store_field<2>(bytes, 34, i);
+      return bytes;
+    };
+    Sniffer sniffer;
+    for (unsigned i = 0; i < count; ++i) sniffer.see({frame({0, 1, 2 + i}, send_only, i)});
+    for (unsigned turn = 0; turn < count; ++turn) {
+      const unsigned i = turn * 77 % count;
+      sniffer.see({frame({1, 0, 2 + i + count}, ack, i)});
+    }
+    expect_paired(sniffer.load(), count, count);
+  }
 }
 
 TEST(Pairing, DifferentHostsMayUseTheSameQueuePairNumbers) {

@@ -48,6 +48,21 @@ std::string refusal_of(const std::vector<std::string>& texts) {
   return "accepted";
 }
 
+TEST(VerbsTrace, AHostThatReadsAsANumberIsCheckedAsOne) {
+  const auto to = [](const std::string& host) {
+    return plain_header + R"({"src": 0, "bytes": 1, "dst": ")" + host + "\"}\n";
+  };
+  for (const char* host : {"2.0", "+2", "2e0"}) {
+    EXPECT_THAT(names_of(script_from({to(host)})), ElementsAre("0=0", "2=2"));
+  }
+  for (const char* host : {"-1", "1.5", "1e9"}) {
+    EXPECT_THAT(refusal_of({to(host)}), HasSubstr("dst: expected a whole number from 0 to"));
+  }
+  for (const std::string host : {"10.0.0.1", "1::2", "inf", "1e", "+"}) {
+    EXPECT_THAT(names_of(script_from({to(host)})), ElementsAre("0=0", "1=" + host));
+  }
+}
+
 TEST(VerbsTrace, NeedsOnlyAHeaderAndTheEndsAndSizeOfEachRequest) {
   const Script script = script_from({plain_header + one_request});
   EXPECT_THAT(script.warnings, IsEmpty());
@@ -204,7 +219,7 @@ TEST(VerbsTrace, SetsClocksByTheirNamesOrElseByWhenTheyConnected) {
 
 TEST(VerbsTrace, AFileThatDiffersInAnyFieldIsNoRepeat) {
   const auto atomic = [](const char* more) {
-    return fmt::format(R"({{"src": 0, "dst": 1, "op": "fetch-add"{}}})", more);
+    return plain_header + fmt::format(R"({{"src": 0, "dst": 1, "op": "fetch-add"{}}})", more);
   };
   for (const char* more : {R"(, "word": 1)", R"(, "latency": 5)", R"(, "fence": true)"}) {
     EXPECT_EQ(script_from({atomic(""), atomic(more)}).requests(), 2) << more;
@@ -293,6 +308,11 @@ TEST_F(VerbsTraceFile, IsWrittenAsItWasRead) {
   write_verbs_trace(
       "out", [](TraceSink& sink) { read_verbs_trace(open_stream({"in"}).get(), "in", sink); });
   EXPECT_EQ(read("out"), text);
+}
+
+TEST_F(VerbsTraceFile, IsNeverNamedByADash) {
+  EXPECT_THROW(write_counting("-", 1), InputError);
+  EXPECT_FALSE(std::filesystem::exists("-"));
 }
 
 TEST_F(VerbsTraceFile, AppearsWholeOrNotAtAllAndReplacesOnlyATrace) {

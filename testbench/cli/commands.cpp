@@ -175,9 +175,10 @@ void convert_command(const std::vector<std::string>& files, const std::string& t
   check_trace_output(trace);
   const Trace captured = load_trace(capture_sources(files));
   if (captured.messages.empty()) {
-    throw InputError(fmt::format("{}: there is no message that weir understands among {}",
+    throw InputError(fmt::format("{}: there is no message that weir understands among {}{}",
                                  fmt::join(files, ", "),
-                                 counted(captured.packets.size(), "RDMA packet")));
+                                 counted(captured.packets.size(), "RDMA packet"),
+                                 captured.frame_kinds.empty() ? "" : ": " + captured.frame_kinds));
   }
   for (const std::string& warning : captured.warnings) warn(warning);
   write_verbs_trace(trace, [&](TraceSink& sink) { describe_requests(captured, sink); });

@@ -40,6 +40,13 @@ class Pitfalls(unittest.TestCase):
         summary = self.run_example("lossy", "switch.dscp_map={46=3}")
         self.assertRegex(summary, r"priority 3 +lossy.*; DSCP 24-31, 46\n")
 
+    def test_an_xoff_beyond_the_buffer_is_blamed_for_the_drops(self):
+        command = [WEIR, "run", "incast", "--set=switch.pfc.xoff=500KiB"]
+        command += ["--set=switch.buffer=128KiB", "--set=run.time_limit=100us"]
+        with tempfile.TemporaryDirectory() as folder:
+            run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        self.assertIn("XOFF at 512000 bytes is out of reach in a buffer of 131072", run.stdout)
+
     def test_every_field_and_column_has_a_name_that_the_manual_defines(self):
         self.run_example("dcqcn-incast", "traffic.0.size=64KiB")
         names = set(self.result())

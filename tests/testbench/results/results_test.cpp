@@ -181,7 +181,11 @@ TEST(Reports, GiveTheSplitTheRecordedTimesTheBottleneckAndNotes) {
 }
 
 TEST(Summary, SaysHowFullALosslessPriorityGotAndWhyPacketsDropped) {
-  const std::string text = summary(made_up_result(), {"out"}, "weir");
+  Result result = made_up_result();
+  result.switches[0].settings.buffer = {36'000};
+  EXPECT_THAT(summary(result, {"out"}, "weir"), HasSubstr("peak 36 kB (100% full)"));
+  result.switches[0].settings.buffer = {100'000};
+  const std::string text = summary(result, {"out"}, "weir");
   EXPECT_THAT(text, StartsWith("PASS"));
   EXPECT_THAT(text, HasSubstr("XOFF 30 kB + headroom 10 kB; peak 36 kB (90% full) on port 1"));
   EXPECT_THAT(text, HasSubstr("5 packets (5 overflow)"));

@@ -6,10 +6,11 @@
 #include <limits>
 #include <set>
 
+#include "weir/wire/limits.hpp"
+
 namespace weir {
 namespace {
 
-constexpr std::uint64_t longest_message = std::uint64_t{1} << 31;
 constexpr std::int64_t no_sequence = std::numeric_limits<std::int64_t>::max();
 
 /// The steps of a sorted list whose sequence is at least `from` and below `to`.
@@ -42,8 +43,8 @@ class MessageFinder {
       const Verb verb = at(requests_[i]).info().verb;
       Draft draft = verb == Verb::read || is_atomic(verb) ? take_fetch(i) : take_transfer(i);
       draft.message.flow = flow;
-      draft.repaired |= draft.message.size.count > longest_message;
-      draft.message.size = std::min(draft.message.size, Bytes{longest_message});
+      draft.repaired |= draft.message.size > max_message_size;
+      draft.message.size = std::min(draft.message.size, max_message_size);
       findings_.repaired_messages += draft.repaired;
       trace_.messages.push_back(draft.message);
       end = draft.end;
@@ -85,11 +86,8 @@ class MessageFinder {
       }
       responses_.push_back(step);
       if (is_sequence_nak(response)) asked_again_.insert(step.sequence);
-      if (response.info().role != Role::acknowledge) {
-        fetched_.push_back(step);
-      } else if (!is_nak(response)) {
-        acks_.push_back(step);
-      }
+      if (is_nak(response)) continue;
+      (response.info().role == Role::acknowledge ? acks_ : fetched_).push_back(step);
     }
     std::ranges::sort(fetched_);
     std::ranges::sort(acks_);

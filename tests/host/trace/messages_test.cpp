@@ -56,6 +56,13 @@ TEST(Messages, ReadsAndAtomicsCompleteWithTheirLastResponse) {
   EXPECT_TRUE(trace.warnings.empty());
 }
 
+TEST(Messages, AResponseThatRefusesARequestDoesNotCompleteIt) {
+  const Trace trace =
+      trace_of({packet(out, send_only, 0), packet(back, ack, 0), packet(out, fetch_add, 1),
+                packet(back, atomic_ack, 1, 0, {.syndrome = 0x61})});
+  EXPECT_EQ(completions(trace), (Moments{1, unseen}));
+}
+
 TEST(Messages, ThePsnsThatAnUnansweredReadReservesAreNoGap) {
   const Trace trace = trace_of({packet(out, read_request, 0, 0, {.length = 1 << 30}),
                                 packet(out, send_only, (1 << 30) / 4096)});

@@ -75,7 +75,7 @@ void plan_hosts(Plan& plan, const Warn& warn, unsigned programs) {
 
 Plan plan_without_hardware(const Scenario& scenario, const Warn& warn, unsigned programs) {
   Plan plan{.scenario = scenario};
-  load_topology(plan);
+  load_topology(plan, warn);
   plan.traffic = plan_traffic(plan.scenario, warn, programs);
   plan_topology(plan, warn);
   place_traffic(plan.traffic, plan.scenario, plan.topology);

@@ -89,13 +89,14 @@ void plan_links(Plan& plan) {
 
 }  // namespace
 
-void load_topology(Plan& plan) {
+void load_topology(Plan& plan, const Warn& warn) {
   FabricSection& fabric = plan.scenario.fabric;
   if (fabric.shape.kind != TopologyKind::file) return;
   if (fabric.shape.file.empty()) {
     throw InputError("fabric.topology is file, but fabric.file does not say which");
   }
   TopologyFile file = read_topology_file(fabric.shape.file);
+  std::ranges::for_each(file.warnings, warn);
   plan.topology = std::move(file.topology);
   fabric.link = fabric.link.value_or(file.link);
   const auto hosts = static_cast<unsigned>(plan.topology.hosts);

@@ -9,7 +9,7 @@
 namespace weir {
 
 /// Reads a topology file, if there is one, and fills in the hosts and link type that it gives.
-void load_topology(Plan& plan);
+void load_topology(Plan& plan, const Warn& warn);
 /// Builds any other topology for the scenario's hosts, and gives each cable its settings.
 void plan_topology(Plan& plan, const Warn& warn);
 

@@ -41,13 +41,7 @@ FlowFile read_hpcc_flows(WordLines& lines) {
          .start = flow_start(lines, lines[columns - 1], std::chrono::seconds{1}),
          .line = lines.number()});
   }
-  std::uint64_t unread = 0;
-  while (lines.next() && is_number(lines[0])) ++unread;
-  if (unread != 0) {
-    file.warnings.push_back(
-        fmt::format("{} declares {}, so as in HPCC it is read without its last {}", lines.name(),
-                    counted(declared, "flow"), counted(unread, "row")));
-  }
+  file.warnings = skip_uncounted_rows(lines, counted(declared, "flow"));
   return file;
 }
 

@@ -51,7 +51,7 @@ Wiring::Wire link_properties(const WordLines& lines) {
 
 std::string hpcc_switch_name(std::uint64_t id) { return fmt::format("switch{}", id); }
 
-Topology read_hpcc_topology(WordLines& lines) {
+TopologyFile read_hpcc_topology(WordLines& lines) {
   lines.rewind();
   lines.next();
   const std::uint64_t nodes = lines.whole(lines[0], "the count of nodes");
@@ -97,7 +97,7 @@ Topology read_hpcc_topology(WordLines& lines) {
   }
   Topology topology = wiring.build(lines);
   if (ids.back() + 1 != ids.size()) topology.file_numbers = std::move(ids);
-  return topology;
+  return {std::move(topology), LinkType::roce, skip_uncounted_rows(lines, counted(links, "link"))};
 }
 
 }  // namespace weir

@@ -106,6 +106,14 @@ void WordLines::refuse_at(unsigned line, std::string_view cause) const {
                              : fmt::format("{}:{}: {}", name_, line, cause));
 }
 
+std::vector<std::string> skip_uncounted_rows(WordLines& lines, std::string_view declared) {
+  std::uint64_t rows = 0;
+  while (lines.next() && is_number(lines[0])) ++rows;
+  if (rows == 0) return {};
+  return {fmt::format("{} declares {}, so as in HPCC it is read without its last {}", lines.name(),
+                      declared, counted(rows, "row"))};
+}
+
 bool is_number(std::string_view word) { return to_real(word).has_value(); }
 
 bool has_unit(std::string_view word) {

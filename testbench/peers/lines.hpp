@@ -69,6 +69,10 @@ class WordLines {
   std::map<std::string_view, bool> units_;
 };
 
+/// Passes the rows after those that a file of HPCC's has `declared`, as in "3 flows". Returns a
+/// warning if there are any.
+std::vector<std::string> skip_uncounted_rows(WordLines& lines, std::string_view declared);
+
 bool is_number(std::string_view word);
 /// Whether it is like `1MB`: a number, and letters after it.
 bool has_unit(std::string_view word);

@@ -10,7 +10,7 @@ TopologyFile read_topology_file(const std::filesystem::path& path) {
   WordLines lines{path};
   if (!lines.next()) lines.refuse_at(0, "it is empty");
   if (lines.size() == 3 && std::ranges::all_of(lines.words(), is_number)) {
-    return {read_hpcc_topology(lines), LinkType::roce};
+    return read_hpcc_topology(lines);
   }
   do {
     if (starts_ib_record(lines)) return {read_ib_topology(lines), LinkType::infiniband};

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include "weir/topology/topology.hpp"
 #include "weir/wire/frame.hpp"
@@ -12,6 +14,7 @@ struct TopologyFile {
   Topology topology;
   /// That of the tool whose format it is.
   LinkType link = LinkType::roce;
+  std::vector<std::string> warnings;
 };
 
 /// The format is told by the content. Throws InputError, naming the file and the line.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "weir/peers/lines.hpp"
-#include "weir/topology/topology.hpp"
+#include "weir/peers/topology_file.hpp"
 
 namespace weir {
 
@@ -31,7 +31,7 @@ struct Wiring {
 std::string hpcc_switch_name(std::uint64_t id);
 
 /// Each reads from the start of the file.
-Topology read_hpcc_topology(WordLines& lines);
+TopologyFile read_hpcc_topology(WordLines& lines);
 Topology read_ib_topology(WordLines& lines);
 /// Whether the current line starts a node's record in ibnetdiscover's or ibsim's format.
 bool starts_ib_record(const WordLines& lines);

@@ -66,6 +66,15 @@ TEST_F(Peers, ConfigBecomesTheScenariosKeys) {
   EXPECT_EQ(config("ERROR_RATE_PER_LINK 0.01").faults.size(), 4U);
 }
 
+TEST_F(Peers, ARunWarnsOfRowsBeyondTheirCounts) {
+  write("mix/topology.txt", "4 1 2\n0\n0 2 100G 1us 0\n0 3 100G 1us 0\n0 1 100G 1us 0\n");
+  write("mix/flow.txt", "1\n2 3 3 100 1000 0\n3 2 3 100 1000 0\n");
+  std::vector<std::string> warnings;
+  passing(config(""), {.warn = [&](const std::string& text) { warnings.push_back(text); }});
+  EXPECT_THAT(warnings, Contains(HasSubstr("topology.txt declares 2 links, so as in HPCC")));
+  EXPECT_THAT(warnings, Contains(HasSubstr("flow.txt declares 1 flow, so as in HPCC")));
+}
+
 TEST_F(Peers, AConfigsSizeMayHaveAUnitAndNoSecondNumber) {
   EXPECT_EQ(config("PACKET_PAYLOAD_SIZE 4 KiB").fabric.mtu, Bytes{4096});
   EXPECT_EQ(config("BUFFER_SIZE 300KiB").switches.buffer, Bytes{102'400});

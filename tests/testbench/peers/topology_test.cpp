@@ -32,11 +32,13 @@ class TopologyFiles : public InScratchFolder {
 };
 
 TEST_F(TopologyFiles, HpccCountsDecideAndHostsKeepTheirOrder) {
-  const auto [topology, link] = load(
+  const auto [topology, link, warnings] = load(
       "\xEF\xBB\xBF"
       "6 3 5\r\n0 1\r\n3\r\n\r\n3 5 25Gbps 0.001ms 0.01\r\n2  1\t100Gbps 500ns 0\r\n"
       "4 3 100Gbps 1us 0\r\n0 1 400Gbps 2us 0\r\n0 3 400Gbps 2us 0\r\n0 9 1Gbps 1us 0\r\nProse.");
   EXPECT_EQ(link, LinkType::roce);
+  EXPECT_THAT(warnings,
+              ElementsAre("t declares 5 links, so as in HPCC it is read without its last 1 row"));
   EXPECT_THAT(topology.file_numbers, ElementsAre(2, 4, 5));
   EXPECT_THAT(cables(topology),
               ElementsAre("switch1", "switch3", "switch3", "switch1-switch0", "switch3-switch0"));
@@ -55,8 +57,9 @@ TEST_F(TopologyFiles, HostsNumberedFromZeroNeedNoMap) {
 TEST_F(TopologyFiles, LineEndsLetterCaseAndSpellingsOfUnitsChangeNothing) {
   for (const char* text : {"2 1 1\r1\r0 1 100 Gb/s 1 \u00B5s 0", "2 1 1\n1\n0 1 100G 1US 0",
                            "\uFEFFSWITCH 2 \"switch1\"\r\n\r\n[1] \"a\" # 4Xedr\r\nca 1 \"a\""}) {
-    const auto [topology, link] = load(text);
+    const auto [topology, link, warnings] = load(text);
     EXPECT_THAT(cables(topology), ElementsAre("switch1")) << text;
+    EXPECT_THAT(warnings, ElementsAre()) << text;
     EXPECT_EQ(topology.cables[0].rate, gbps(100)) << text;
     EXPECT_EQ(topology.cables[0].delay,
               link == LinkType::roce ? std::optional<Time>{1us} : std::nullopt);
@@ -95,7 +98,7 @@ TEST_F(TopologyFiles, HpccMistakesAreNamed) {
 }
 
 TEST_F(TopologyFiles, IbnetdiscoverFillsLeavesInOrderWithoutAggregationNodes) {
-  const auto [topology, link] = load(R"(# Topology file
+  const auto [topology, link, warnings] = load(R"(# Topology file
 switchguid=0xa(a)
 Switch	9 "S-a"		# "MF0;leaf-10:MQM8700/U1" enhanced port 0 lid 1 lmc 0
 [1]	"H-1"[2](12) 		# "box 4xSDR" lid 4 2xHDR

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "weir/trace/capture_stream.hpp"
 #include "weir/trace/trace_reader.hpp"
@@ -143,16 +144,17 @@ class TraceFormatter final : public TraceSink {
   const fs::path& path_;
 };
 
-/// A name beside `target` to write under. An interrupt waits until that name is gone.
+/// A name beside `target` that no other writer uses, on this machine or another. An interrupt waits
+/// until that name is gone.
 class DraftFile {
  public:
-  explicit DraftFile(const fs::path& target)
-      : path_(target.parent_path() / fmt::format(".weir-trace-{}", getpid())) {
+  explicit DraftFile(const fs::path& target) {
+    std::random_device random;
+    path_ = target.parent_path() / fmt::format(".weir-trace-{:08x}{:08x}", random(), random());
     sigset_t held;
     sigemptyset(&held);
     for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ}) sigaddset(&held, signal);
     pthread_sigmask(SIG_BLOCK, &held, &mask_);
-    unlink(path_.c_str());
   }
   ~DraftFile() {
     unlink(path_.c_str());

@@ -315,6 +315,16 @@ TEST_F(VerbsTraceFile, IsNeverNamedByADash) {
   EXPECT_FALSE(std::filesystem::exists("-"));
 }
 
+TEST_F(VerbsTraceFile, IsNotDisturbedByAnotherWriterWithTheSameProcessId) {
+  write_verbs_trace("outer", [](TraceSink& sink) {
+    sink.add(HeaderLine{});
+    write_counting("inner", 2);
+    sink.add(RequestLine{.source = "0", .path = {"2"}, .size = {1}});
+  });
+  EXPECT_EQ(load("outer").requests(), 1);
+  EXPECT_EQ(load("inner").requests(), 4);
+}
+
 TEST_F(VerbsTraceFile, AppearsWholeOrNotAtAllAndReplacesOnlyATrace) {
   write_counting("t", 1);
   const std::string before = read("t");

@@ -163,7 +163,11 @@ class NoRoom(InFolder):
 
     def test_a_capture_that_fills_the_disk_ends_the_run_at_once(self):
         text = self.weir(
-            "run", "endless.toml", "--pcap", status=2, preexec_fn=functools.partial(no_room, 100_000)
+            "run",
+            "endless.toml",
+            "--pcap",
+            status=2,
+            preexec_fn=functools.partial(no_room, 100_000),
         )
         self.assertRegex(text, "^weir: cannot write .*host..pcap: File too large\n$")
 
